@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/value"
+)
+
+// An outside is a step whose result comes from outside the program, with its
+// expressions filled in.
+type outside struct {
+	inputs   any // as JSON, all that decides what the step does
+	perform  func(context.Context) (journal.Body, error)
+	rehearse func() (description string, result map[string]any)
+}
+
+// effect runs a step whose result replay could not work out. Dry runs and
+// retries differ from real runs only here.
+func (r *run) effect(ctx context.Context, v visit) (journal.Body, error) {
+	o, err := r.resolve(v)
+	if err != nil {
+		return journal.Body{}, err
+	}
+	if r.rehearsal != nil {
+		return r.rehearsal.standIn(v, o), nil
+	}
+	inputs, err := value.Encode(o.inputs)
+	if err != nil {
+		return journal.Body{}, r.failure(v.path, err)
+	}
+	digest := r.Digest(fmt.Appendf(inputs, "%T", o.inputs))
+	if r.salvage != nil {
+		return r.salvage.recall(v, digest)
+	}
+	body, err := o.perform(ctx)
+	body.Digest = digest
+	return body, err
+}
+
+func (r *run) resolve(v visit) (outside, error) {
+	switch b := v.node.Body.(type) {
+	case *program.Do:
+		effect, err := evaluate(r, v, b.Action.Resolve)
+		if err != nil {
+			return outside{}, err
+		}
+		return outside{effect, func(ctx context.Context) (journal.Body, error) {
+			result, err := r.do(ctx, v, b, effect)
+			return journal.Body{Outputs: result}, err
+		}, effect.Rehearse}, nil
+	case *program.Sleep:
+		return r.sleep(v, b), nil
+	case *program.Approval:
+		return r.approval(v, b)
+	case *program.Await:
+		return r.await(v, b)
+	}
+	panic(fmt.Sprintf("no way to run a %T", v.node.Body))
+}
+
+func (r *run) do(ctx context.Context, v visit, b *program.Do, effect program.Effect) (any, error) {
+	if err := r.admit(ctx, v); err != nil {
+		return nil, err
+	}
+	if b.Ask {
+		if err := r.launch(ctx, v, effect); err != nil {
+			return nil, err
+		}
+	}
+	t := &task{run: r, visit: v}
+	defer t.close()
+	result, err := effect.Perform(ctx, t)
+	if err == nil {
+		return result, nil // even if ctx has ended: finished work is never lost
+	}
+	if cause := r.cause(ctx); cause != nil {
+		return result, cause
+	}
+	if blocked, ok := errors.AsType[*program.Blocked](err); ok {
+		r.log.note(journal.Wait, v.work(), 0, journal.Body{Name: journal.ForSetup, Text: blocked.Reason})
+		return nil, &suspension{}
+	}
+	return result, r.failure(v.path, err)
+}
+
+// launch records that an effect is about to begin. If it has begun before and
+// was interrupted, a person must first agree.
+func (r *run) launch(ctx context.Context, v visit, effect program.Effect) error {
+	n := 1
+	for r.log.has(journal.Launch, v.work(), n) {
+		n++
+	}
+	if n > 1 {
+		description, _ := effect.Rehearse()
+		question := journal.Body{Text: "This step was interrupted, and may have had its effect. Run it again?", Outputs: []any{description}}
+		decision, err := r.ask(ctx, v.work().Aside("again"+strconv.Itoa(n-1)), question, 0)
+		if err != nil {
+			return err
+		}
+		if decision.Request != journal.Approve {
+			return r.failuref(v.path, "interrupted, and %s chose not to run it again", decision.Who)
+		}
+	}
+	r.log.note(journal.Launch, v.work(), n, journal.Body{})
+	return r.log.sync()
+}
+
+// idempotencyKey returns the key that a run gives to one visit of its own.
+func idempotencyKey(run string, path journal.Path) string {
+	sum := sha256.Sum256([]byte(run + "/" + string(path)))
+	return hex.EncodeToString(sum[:16])
+}

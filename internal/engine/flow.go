@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/value"
+)
+
+func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal.Path) (any, error) {
+	var last any
+	visits := make([]int, len(b.Steps))
+	for i := 0; i < len(b.Steps); {
+		n := b.Steps[i]
+		visits[i]++
+		result, err := r.step(ctx, f, n, path.Step(n.ID).Visit(visits[i]))
+		if err != nil {
+			return nil, err
+		}
+		i++
+		if result.Status == journal.Skipped {
+			continue
+		}
+		last = result.Outputs
+		for _, jump := range n.Next {
+			if jump.When.Test(f.tracked()) {
+				i = jump.To
+				break
+			}
+		}
+	}
+	return last, nil
+}
+
+func (r *run) branch(ctx context.Context, v visit, b *program.Branch) (any, error) {
+	chosen := -1
+	for i, arm := range b.Arms {
+		if arm.If.Test(v) {
+			chosen = i
+			break
+		}
+	}
+	for i, arm := range b.Arms {
+		if i != chosen {
+			for n := range arm.Steps.Children() {
+				v.unbind(n)
+			}
+		}
+	}
+	if chosen < 0 {
+		return nil, nil
+	}
+	if _, err := r.block(ctx, v.frame, b.Arms[chosen].Steps, v.work().Item(chosen)); err != nil {
+		return nil, err
+	}
+	return value.Int(chosen), nil
+}
+
+func (r *run) loop(ctx context.Context, v visit, b *program.Loop) (any, error) {
+	for pass := range b.Max {
+		v.frame = v.with(program.VarLoop, map[string]any{"index": value.Int(pass)})
+		if _, err := r.block(ctx, v.frame, b.Steps, v.work().Item(pass)); err != nil {
+			return nil, err
+		}
+		// Stand-ins never change, so a rehearsal has nothing to gain from more passes.
+		if b.Until != nil && (b.Until.Test(v) || v.guessed()) {
+			return value.Int(pass + 1), nil
+		}
+		v.vars = v.vars.parent
+	}
+	if b.Until != nil {
+		return nil, r.failuref(v.path, "%s did not hold within %d passes", b.Until.Source, b.Max)
+	}
+	return value.Int(b.Max), nil
+}
+
+func (r *run) parallel(ctx context.Context, v visit, b *program.Parallel) (any, error) {
+	results := make([]any, len(b.Branches))
+	frames := make([]frame, len(b.Branches))
+	err := r.fanOut(ctx, len(b.Branches), len(b.Branches), func(i int) (err error) {
+		frames[i] = v.nested()
+		results[i], err = r.block(ctx, frames[i], b.Branches[i], v.work().Item(i))
+		return err
+	})
+	for _, branch := range frames {
+		for slot, b := range branch.steps.slots {
+			v.bind(slot, b)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+func (r *run) each(ctx context.Context, v visit, b *program.Map) (any, error) {
+	items, err := evaluate(r, v, b.Over)
+	if err != nil {
+		return nil, err
+	}
+	if limit := r.Program.Limits.FanOut; len(items) > limit.Max {
+		return nil, r.failuref(v.path, "%d items are over %s", len(items), limit)
+	}
+	results := make([]any, len(items))
+	one := func(i int) error {
+		f := v.nested().with(program.VarItem, items[i]).with(program.VarIndex, value.Int(i))
+		result, err := r.step(ctx, f, b.Each, v.work().Item(i))
+		if err == nil {
+			results[i] = result.Outputs
+		}
+		return err
+	}
+	if b.Width > 0 {
+		err = r.fanOut(ctx, len(items), b.Width, one)
+	} else {
+		for i := 0; i < len(items) && err == nil; i++ {
+			err = one(i)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+)
+
+const (
+	// logBudget bounds what one stream of one attempt adds to the run's log. The
+	// step's outputs hold all of it.
+	logBudget = 1 << 20
+	// recordCost is charged for each write, to bound the number of records too.
+	recordCost = 64
+)
+
+// task implements [program.Task].
+type task struct {
+	run   *run
+	visit visit
+
+	mu      sync.Mutex
+	streams []*stream
+}
+
+func (t *task) Identity() program.Identity {
+	id := program.Identity{Run: t.run.ID, Path: t.visit.path, Attempt: t.visit.attempt}
+	if inherited, ok := t.run.log.find(journal.Key, id.Path, 0); ok {
+		id.Key = inherited.Name
+	} else {
+		id.Key = idempotencyKey(id.Run, id.Path)
+	}
+	return id
+}
+
+func (t *task) Once(name string, do func() (any, journal.Usage, error)) (any, error) {
+	log, v := t.run.log, t.visit
+	if rec, ok := log.lookup(recordKey{journal.Part, v.path, v.attempt, name}); ok {
+		return rec.Outputs, nil
+	}
+	if err := log.sync(); err != nil {
+		return nil, err
+	}
+	result, usage, err := do()
+	if err != nil {
+		return nil, err
+	}
+	log.note(journal.Part, v.path, v.attempt, journal.Body{Name: name, Outputs: result, Usage: usage})
+	return result, log.sync()
+}
+
+func (t *task) Output(name string) io.Writer {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := &stream{task: t, name: name, budget: logBudget}
+	t.streams = append(t.streams, s)
+	return s
+}
+
+func (t *task) close() {
+	for _, s := range t.streams {
+		s.close()
+	}
+}
+
+// A stream logs whole lines only, so that a secret is never split between two
+// records, where no mask would find it.
+type stream struct {
+	task *task
+	name string
+
+	mu     sync.Mutex
+	line   []byte
+	budget int
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.budget <= 0 {
+		return len(p), nil
+	}
+	fits := p[:min(len(p), s.budget)]
+	s.budget -= len(fits)
+	if end := bytes.LastIndexByte(fits, '\n'); end >= 0 {
+		s.log(string(s.line) + string(fits[:end]))
+		s.line, fits, s.budget = s.line[:0], fits[end+1:], s.budget-recordCost
+	}
+	s.line = append(s.line, fits...)
+	if s.budget <= 0 {
+		s.line = nil
+		s.log("[the log is cut here; the step's outputs are whole]")
+	}
+	return len(p), nil
+}
+
+func (s *stream) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.line) > 0 {
+		s.log(string(s.line))
+	}
+	s.line, s.budget = nil, 0
+}
+
+func (s *stream) log(text string) {
+	r, v := s.task.run, s.task.visit
+	text = r.Secrets.Text(strings.ToValidUTF8(text, "\uFFFD")) // replay never needs the real text
+	r.log.note(journal.Output, v.path, v.attempt, journal.Body{Name: s.name, Text: text})
+}

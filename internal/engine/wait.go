@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+)
+
+// shortWait is the longest timer that is cheaper to sit through than to park
+// and replay.
+const shortWait = time.Second
+
+func (r *run) sleep(v visit, b *program.Sleep) outside {
+	return outside{
+		inputs: b.For,
+		perform: func(ctx context.Context) (journal.Body, error) {
+			wait := r.openWait(v.work(), journal.Body{Name: journal.ForTimer}, b.For)
+			if err := r.sleepUntil(ctx, wait.Until); err != nil {
+				return journal.Body{}, err
+			}
+			return journal.Body{Outputs: map[string]any{}}, nil
+		},
+		rehearse: func() (string, map[string]any) { return "sleep for " + b.For.String(), map[string]any{} },
+	}
+}
+
+func (r *run) sleepUntil(ctx context.Context, due time.Time) error {
+	left := time.Until(due)
+	if left > 0 && left <= shortWait {
+		select {
+		case <-time.After(left):
+			return nil
+		case <-ctx.Done():
+		}
+	}
+	if err := r.cause(ctx); err != nil || left <= 0 {
+		return err
+	}
+	return &suspension{wakeAt: due, onTimer: true}
+}
+
+// openWait records a wait when the walk first comes to it, fixing its deadline.
+func (r *run) openWait(path journal.Path, wait journal.Body, limit time.Duration) *journal.Record {
+	if limit > 0 {
+		wait.Until = time.Now().Add(limit).UTC().Truncate(time.Microsecond)
+	}
+	return r.log.once(journal.Wait, path, 0, wait)
+}
+
+func hasPassed(deadline time.Time) bool { return !deadline.IsZero() && !time.Now().Before(deadline) }
+
+func (r *run) approval(v visit, b *program.Approval) (outside, error) {
+	prompt, err := evaluate(r, v, b.Prompt)
+	if err != nil {
+		return outside{}, err
+	}
+	shown, err := evaluate(r, v, b.Show)
+	if err != nil {
+		return outside{}, err
+	}
+	question := journal.Body{Text: prompt, Outputs: shown}
+	return outside{
+		inputs: question,
+		perform: func(ctx context.Context) (journal.Body, error) {
+			decision, err := r.ask(ctx, v.work(), question, b.Timeout)
+			if err != nil {
+				return journal.Body{}, err
+			}
+			return r.obey(v, b, decision)
+		},
+		rehearse: func() (string, map[string]any) {
+			return "ask for approval: " + prompt, map[string]any{"approved": true, "who": "", "note": ""}
+		},
+	}, nil
+}
+
+// ask returns the decision on a question, or suspends until there is one. When
+// time runs out the run posts a lapse to its own inbox, which takes one message
+// for each question, so a late decision and the lapse cannot both count.
+func (r *run) ask(ctx context.Context, path journal.Path, question journal.Body, limit time.Duration) (journal.Message, error) {
+	question.Name = journal.ForApproval
+	wait := r.openWait(path, question, limit)
+	if _, decided := r.inbox.decision(path); !decided && hasPassed(wait.Until) {
+		err := r.inbox.journal.Post(context.WithoutCancel(ctx), journal.Message{Request: journal.Lapse, Wait: path})
+		if err != nil && !errors.Is(err, journal.ErrDecided) {
+			r.log.fail(err)
+		}
+		r.readInbox()
+	}
+	if decision, decided := r.inbox.decision(path); decided {
+		return decision, nil
+	}
+	return journal.Message{}, r.waitForAnswer(ctx, wait)
+}
+
+func (r *run) waitForAnswer(ctx context.Context, wait *journal.Record) error {
+	if err := r.cause(ctx); err != nil {
+		return err
+	}
+	return &suspension{wakeAt: wait.Until, onAnswer: true}
+}
+
+func (r *run) obey(v visit, b *program.Approval, decision journal.Message) (journal.Body, error) {
+	if decision.Request == journal.Lapse {
+		return journal.Body{}, r.timedOut(v, "nobody decided", b.Timeout)
+	}
+	approved := decision.Request == journal.Approve
+	body := journal.Body{Outputs: map[string]any{"approved": approved, "who": decision.Who, "note": decision.Note}}
+	if approved || !b.StopOnReject {
+		return body, nil
+	}
+	reason := fmt.Sprintf("step %q was rejected", v.path.ID())
+	if v.aside {
+		return body, r.failuref(v.path, "%s", reason)
+	}
+	r.log.once(journal.Halt, "", 0, journal.Body{Status: journal.Stopped, Text: reason})
+	stop := &halt{status: journal.Stopped, reason: reason}
+	r.stop(stop)
+	r.inbox.stir()
+	return body, stop
+}
+
+func (r *run) timedOut(v visit, what string, limit time.Duration) error {
+	failure := r.failuref(v.path, "timed out: %s within %s", what, limit)
+	failure.TimedOut = true
+	return failure
+}
+
+func (r *run) await(v visit, b *program.Await) (outside, error) {
+	event, err := evaluate(r, v, b.Event)
+	if err != nil {
+		return outside{}, err
+	}
+	return outside{
+		inputs: event,
+		perform: func(ctx context.Context) (journal.Body, error) {
+			wait := r.openWait(v.work(), journal.Body{Name: journal.ForEvent, Text: event}, b.Timeout)
+			lapsed := hasPassed(wait.Until)
+			if lapsed {
+				r.readInbox() // a signal sent in time counts, even if its bell is late
+			}
+			if signal, ok := r.inbox.take(event, wait.Until); ok {
+				return journal.Body{Outputs: map[string]any{"event": event, "payload": signal.Payload}, Message: signal.Seq}, nil
+			}
+			if lapsed {
+				return journal.Body{}, r.timedOut(v, "no "+event+" event came", b.Timeout)
+			}
+			return journal.Body{}, r.waitForAnswer(ctx, wait)
+		},
+		rehearse: func() (string, map[string]any) {
+			return "wait for the event " + event, map[string]any{"event": event, "payload": nil}
+		},
+	}, nil
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+)
+
+// workflow runs w and returns its outputs. If it fails, it undoes its finished
+// steps before its fail hooks fire.
+func (r *run) workflow(ctx context.Context, f frame, w *program.Workflow, path journal.Path, inputs map[string]any) (any, error) {
+	outer := f.debts
+	f = f.with(program.VarInputs, inputs)
+	f.steps, f.debts = &layer{}, &debts{}
+
+	var outputs any
+	exit := r.hooks(ctx, f, w.Hooks, path, moment{phase: program.AtStart})
+	if exit == nil {
+		exit = r.within(ctx, f, path, w.Timeout, func(ctx context.Context) (err error) {
+			if _, err = r.block(ctx, f, w.Steps, path); err == nil {
+				outputs, err = evaluate(r, visit{frame: f, path: path}, w.Outputs)
+			}
+			return err
+		})
+	}
+	if r.salvage != nil && path == "" {
+		return outputs, exit // the new run will end in its own way
+	}
+	if exit = r.endWorkflow(ctx, f, w, path, exit); outer != nil && !isFailure(exit) {
+		outer.adopt(f.debts)
+	}
+	return outputs, exit
+}
+
+func (r *run) endWorkflow(ctx context.Context, f frame, w *program.Workflow, path journal.Path, exit error) error {
+	if isFailure(exit) {
+		if err := r.undo(f); err != nil {
+			exit = err
+		}
+	}
+	err := r.endHooks(ctx, f, w.Hooks, path, exit)
+	if err == nil {
+		return exit
+	}
+	// A cancel that cuts the other hooks short is still owed its own.
+	_, halted := errors.AsType[*halt](exit)
+	if _, haltedNow := errors.AsType[*halt](err); haltedNow && !halted {
+		return r.endWorkflow(ctx, f, w, path, err)
+	}
+	return err
+}
+
+func (r *run) call(ctx context.Context, v visit, b *program.Call) (any, error) {
+	w, err := r.callee(v, b)
+	if err != nil {
+		return nil, err
+	}
+	if limit := r.Program.Limits.CallDepth; v.calls >= limit.Max {
+		return nil, r.failuref(v.path, "calling %s goes over %s on the depth of calls", w.Name, limit)
+	}
+	given, err := evaluate(r, v, b.With)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := w.Bind(given)
+	if err != nil {
+		return nil, r.failuref(v.path, "calling %s: %w", w.Name, err)
+	}
+	if b.Reason != nil {
+		reason, err := evaluate(r, v, b.Reason)
+		if err != nil {
+			return nil, err
+		}
+		r.log.once(journal.Log, v.path, v.attempt, journal.Body{Name: "choice", Text: "chose " + w.Name + ": " + reason})
+	}
+	v.calls++
+	return r.workflow(ctx, v.frame, w, v.work().Workflow(), inputs)
+}
+
+func (r *run) callee(v visit, b *program.Call) (*program.Workflow, error) {
+	if b.Workflow != nil {
+		return b.Workflow, nil
+	}
+	name, err := evaluate(r, v, b.Name)
+	if err != nil {
+		return nil, err
+	}
+	w, ok := r.Program.Workflows[name]
+	if !ok {
+		names := slices.Collect(maps.Keys(r.Program.Workflows))
+		return nil, r.failuref(v.path, "no workflow is named %q; %s", name, diag.Suggestion(name, names))
+	}
+	return w, nil
+}

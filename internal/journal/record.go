@@ -1,0 +1,131 @@
+// Package journal defines what is remembered of a run: the records that its
+// owner writes, and the messages that anyone may leave for it.
+//
+// The names and JSON tags here are a storage format. A stored run must read
+// the same in every later release.
+package journal
+
+import "time"
+
+// A Kind says what a record tells.
+type Kind string
+
+// Records that replay depends on.
+const (
+	Start  Kind = "start"  // an attempt at a step began
+	Launch Kind = "launch" // an effect that must not repeat unasked is about to begin
+	Part   Kind = "part"   // a piece of an effect, such as one model call, finished
+	Retry  Kind = "retry"  // an attempt failed, or was not ready, and another may follow
+	Result Kind = "result" // a step ended
+	Wait   Kind = "wait"   // a step began to wait
+	Clock  Kind = "clock"  // a timeout began to count
+	Expire Kind = "expire" // a timeout ran out
+	Halt   Kind = "halt"   // a step stopped the whole run
+	Resume Kind = "resume" // the run was taken up after an interruption or a pause
+	Key    Kind = "key"    // a step has the idempotency key of the run that this one retries
+)
+
+// Records that are only for people.
+const (
+	Log    Kind = "log"    // a line from the workflow or from Baton
+	Output Kind = "output" // lines from a command or an agent
+	Mail   Kind = "mail"   // the owner read a message
+	Change Kind = "status" // the run's status changed
+)
+
+// A Record is one entry in a run's journal.
+type Record struct {
+	Seq     int64 // orders the run's records; there may be gaps
+	Kind    Kind
+	Path    Path
+	Attempt int
+	Time    time.Time
+	Body
+	// Masked is the body as people may see it, if the real one holds a secret.
+	Masked *Body
+}
+
+// Public returns the record with its secrets masked.
+func (r Record) Public() Record {
+	if r.Masked != nil {
+		r.Body, r.Masked = *r.Masked, nil
+	}
+	return r
+}
+
+// A Body is the content of a record. Each kind uses a few of the fields.
+type Body struct {
+	Status  Status   `json:"status,omitempty"`
+	Outputs any      `json:"outputs,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	Text    string   `json:"text,omitempty"`
+	// Name is that of a part, of an output stream, or of what a wait is for.
+	Name string `json:"name,omitempty"`
+	// Digest covers a step's definition and resolved inputs. Only steps whose
+	// result cannot be computed again have one.
+	Digest string `json:"digest,omitempty"`
+	// Message is the number of the message that answered a wait.
+	Message int64 `json:"message,omitempty"`
+	// Until is when a wait ends at the latest.
+	Until time.Time `json:"until,omitzero"`
+	// Span is how long a step took, or how long the run lay idle.
+	Span  time.Duration `json:"span,omitempty"`
+	Usage Usage         `json:"usage,omitzero"`
+	// Continued marks a failure that the run went past.
+	Continued bool `json:"continued,omitempty"`
+	// Expired names the enclosing timeout that ended this step.
+	Expired Path `json:"expired,omitempty"`
+	// Kept marks a result carried over from the run that this one retries.
+	Kept bool `json:"kept,omitempty"`
+}
+
+// What a wait can be for.
+const (
+	ForApproval = "approval"
+	ForEvent    = "event"
+	ForTimer    = "timer"
+	ForSetup    = "setup" // something outside must be put right, and the run resumed
+)
+
+// A FailureKind tells a hook what sort of failure it is handling.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	Ordinary FailureKind = "ordinary"
+	GaveUp   FailureKind = "gave_up"
+	Internal FailureKind = "internal"
+)
+
+// A Failure is why a step or a run failed. Its message is already masked.
+type Failure struct {
+	Kind     FailureKind `json:"kind"`
+	Message  string      `json:"message"`
+	Step     Path        `json:"step,omitempty"`
+	TimedOut bool        `json:"timed_out,omitempty"`
+}
+
+func (f *Failure) Error() string {
+	if f.Step == "" {
+		return f.Message
+	}
+	return "step " + string(f.Step) + ": " + f.Message
+}
+
+// Usage counts what model calls consumed. InputTokens leaves out the cached ones.
+type Usage struct {
+	Calls            int64 `json:"calls"`
+	InputTokens      int64 `json:"input_tokens"`
+	OutputTokens     int64 `json:"output_tokens"`
+	CacheReadTokens  int64 `json:"cache_read_tokens"`
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+}
+
+// Add counts other as well.
+func (u *Usage) Add(other Usage) {
+	u.Calls += other.Calls
+	u.InputTokens += other.InputTokens
+	u.OutputTokens += other.OutputTokens
+	u.CacheReadTokens += other.CacheReadTokens
+	u.CacheWriteTokens += other.CacheWriteTokens
+}

@@ -1,0 +1,51 @@
+package program
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// Limits bound what a workflow may ask for.
+type Limits struct {
+	FileBytes   Limit `json:"file_bytes"`
+	Nesting     Limit `json:"nesting"`
+	CallDepth   Limit `json:"call_depth"`
+	FanOut      Limit `json:"fan_out"`
+	OutputBytes Limit `json:"output_bytes"`
+}
+
+// A Limit is a ceiling, and the name of the setting that moves it.
+type Limit struct {
+	Name string `json:"name"`
+	Max  int    `json:"max"`
+}
+
+func (l Limit) String() string { return fmt.Sprintf("the limit of %d (%s)", l.Max, l.Name) }
+
+// DefaultLimits returns the limits that hold unless the user sets others.
+func DefaultLimits() Limits {
+	return Limits{
+		FileBytes:   Limit{"BATON_MAX_FILE_BYTES", 8 << 20},
+		Nesting:     Limit{"BATON_MAX_NESTING", 64},
+		CallDepth:   Limit{"BATON_MAX_CALL_DEPTH", 8},
+		FanOut:      Limit{"BATON_MAX_FAN_OUT", 10_000},
+		OutputBytes: Limit{"BATON_MAX_OUTPUT_BYTES", 64 << 20},
+	}
+}
+
+// ReadLimits returns the default limits, less those that getenv sets by name.
+func ReadLimits(getenv func(string) string) (Limits, error) {
+	l := DefaultLimits()
+	for _, limit := range []*Limit{&l.FileBytes, &l.Nesting, &l.CallDepth, &l.FanOut, &l.OutputBytes} {
+		text := getenv(limit.Name)
+		if text == "" {
+			continue
+		}
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 {
+			return l, fmt.Errorf("%s must be a positive whole number, not %q", limit.Name, text)
+		}
+		limit.Max = n
+	}
+	return l, nil
+}

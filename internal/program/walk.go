@@ -1,0 +1,52 @@
+package program
+
+// Walk visits every node of w, with its hooks and compensations, but does not
+// follow calls.
+func (w *Workflow) Walk(visit func(*Node)) {
+	for n := range w.Steps.Children() {
+		n.Walk(visit)
+	}
+	for _, hook := range w.Hooks {
+		hook.Node.Walk(visit)
+	}
+}
+
+// Walk visits n and every node under it, but does not follow calls.
+func (n *Node) Walk(visit func(*Node)) {
+	visit(n)
+	for child := range n.Body.Children() {
+		child.Walk(visit)
+	}
+	for _, hook := range n.Hooks {
+		hook.Node.Walk(visit)
+	}
+	if n.Compensate != nil {
+		n.Compensate.Walk(visit)
+	}
+}
+
+// Reach visits, once each, every node that a run of w could come to.
+func (p *Program) Reach(w *Workflow, visit func(*Node)) {
+	seen := map[*Workflow]bool{}
+	var enter func(*Workflow)
+	enter = func(w *Workflow) {
+		if seen[w] {
+			return
+		}
+		seen[w] = true
+		w.Walk(func(n *Node) {
+			visit(n)
+			call, ok := n.Body.(*Call)
+			switch {
+			case !ok:
+			case call.Workflow != nil:
+				enter(call.Workflow)
+			default:
+				for _, candidate := range p.Workflows {
+					enter(candidate)
+				}
+			}
+		})
+	}
+	enter(w)
+}

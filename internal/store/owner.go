@@ -1,0 +1,81 @@
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// An owner is this process, as the runs that it advances name it. It holds a
+// lock on a file of that name, which the kernel drops however the process ends.
+type owner struct {
+	dir, id string
+
+	mu   sync.Mutex
+	lock *os.File
+}
+
+func newOwner(dir string) *owner {
+	return &owner{dir: dir, id: fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()[:8])}
+}
+
+// appear takes the lock. It must succeed before the id is written anywhere.
+func (o *owner) appear() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.lock != nil {
+		return nil
+	}
+	if err := os.MkdirAll(o.dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(o.dir, o.id), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	o.lock = file
+	return nil
+}
+
+// isAlive reports whether the owner with that id is still there. In doubt it
+// says yes, because two owners are worse than none.
+func (o *owner) isAlive(id string) bool {
+	file, err := os.Open(filepath.Join(o.dir, id))
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	defer file.Close()
+	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil {
+		return true
+	}
+	_ = os.Remove(file.Name()) // only tidying: a missing file means the same
+	return false
+}
+
+func (o *owner) close() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.lock == nil {
+		return nil
+	}
+	return errors.Join(os.Remove(o.lock.Name()), o.lock.Close())
+}
+
+// An OwnedError refuses a claim on a run that a live process is advancing.
+type OwnedError struct {
+	Run, Owner string
+}
+
+func (e *OwnedError) Error() string {
+	pid, _, _ := strings.Cut(e.Owner, "-")
+	return fmt.Sprintf("run %s is being advanced by process %s", e.Run, pid)
+}
