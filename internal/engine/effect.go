@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
@@ -100,7 +99,7 @@ func (r *run) launch(ctx context.Context, v visit, effect program.Effect) error 
 	if n > 1 {
 		description, _ := effect.Rehearse()
 		question := journal.Body{Text: "This step was interrupted, and may have had its effect. Run it again?", Outputs: []any{description}}
-		decision, err := r.ask(ctx, v.work().Aside("again"+strconv.Itoa(n-1)), question, 0)
+		decision, err := r.ask(ctx, v.work().Again(n-1), question, 0)
 		if err != nil {
 			return err
 		}

@@ -141,6 +141,7 @@ func (r *run) takeUp(was journal.Status) {
 	if was == journal.Interrupted && r.Reap != nil {
 		r.Reap(func(path journal.Path) bool { return r.log.has(journal.Result, path, 0) })
 	}
+	r.log.noteStatus(was) // a killed owner could not
 	r.log.note(journal.Resume, "", 0, journal.Body{Status: was, Span: r.log.idleFor()})
 }
 

@@ -215,14 +215,21 @@ func (h *history) fail(err error) {
 	h.broken()
 }
 
+// noteStatus records an interruption or a pause, unless that is the last news.
+func (h *history) noteStatus(status journal.Status) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.status != status && (status == journal.Interrupted || status == journal.Paused) {
+		h.add(&journal.Record{Kind: journal.Change, Body: journal.Body{Status: status}})
+	}
+}
+
 // settle stores the run's state, in one commit with the last of its records.
 func (h *history) settle(state journal.State) error {
+	h.noteStatus(state.Status)
 	h.mu.Lock()
-	changed, failed := h.status != state.Status, h.err
+	failed := h.err
 	h.mu.Unlock()
-	if changed && (state.Status == journal.Interrupted || state.Status == journal.Paused) {
-		h.note(journal.Change, "", 0, journal.Body{Status: state.Status})
-	}
 	_, through := h.send()
 	err := h.journal.Settle(state)
 	if failed != nil {

@@ -15,7 +15,13 @@ type Rehearsal struct {
 	Records []journal.Record
 	// Sure lists the actions that were reached without reading any stand-in. A
 	// real run with the same inputs comes to them, unless it fails first.
-	Sure []program.Action
+	Sure []Reached
+}
+
+// Reached is an action, and the step at which a rehearsal came to it.
+type Reached struct {
+	Path   journal.Path
+	Action program.Action
 }
 
 // Rehearse walks a run without changing anything outside and without waiting.
@@ -42,7 +48,7 @@ type rehearsal struct {
 
 	mu      sync.Mutex
 	guesses map[journal.Path]bool // steps with a stand-in somewhere in them
-	sure    []program.Action
+	sure    []Reached
 }
 
 func (h *rehearsal) standIn(v visit, o outside) journal.Body {
@@ -55,7 +61,7 @@ func (h *rehearsal) standIn(v visit, o outside) journal.Body {
 		h.guesses[path] = true
 	}
 	if do, ok := v.node.Body.(*program.Do); ok && !v.reachedByGuess {
-		h.sure = append(h.sure, do.Action)
+		h.sure = append(h.sure, Reached{v.path, do.Action})
 	}
 	return journal.Body{Outputs: result}
 }

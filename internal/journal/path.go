@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -79,3 +80,12 @@ func (p Path) Enclosing() []Path {
 func (p Path) Matches(name string) bool {
 	return string(p) == name || strings.HasSuffix(string(p), "/"+name) || p.ID() == name
 }
+
+var waitSuffix = regexp.MustCompile(`(#\d+)?(:again\d+)?$`)
+
+// Again returns the path of the question whether the effect at p, interrupted
+// for the nth time, may run again.
+func (p Path) Again(n int) Path { return p.Aside("again" + strconv.Itoa(n)) }
+
+// Waiter returns the path of the step that opened the wait at p.
+func (p Path) Waiter() Path { return Path(waitSuffix.ReplaceAllString(string(p), "")) }

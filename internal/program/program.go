@@ -15,7 +15,9 @@ type Program struct {
 	Workflows map[string]*Workflow
 	// Entries are those that a person can start.
 	Entries map[string]*Workflow
-	Limits  Limits
+	// Main is the entry that runs when none is named, if the source has one.
+	Main   *Workflow
+	Limits Limits
 	// DryRun asks for every run to be a rehearsal.
 	DryRun bool
 }
@@ -42,8 +44,10 @@ type Node struct {
 	// Slot is where a [Scope] keeps the step's outputs. The compiler decides who
 	// can see a step by deciding who is given its slot.
 	Slot string
-	Pos  diag.Pos
-	Body Body
+	// Title is the author's name for the step, if it has one beside its id.
+	Title string
+	Pos   diag.Pos
+	Body  Body
 	// Shape, if set, turns the body's result into the step's outputs.
 	Shape func(result any, s Scope) any
 

@@ -25,8 +25,8 @@ func (n *Node) Walk(visit func(*Node)) {
 	}
 }
 
-// Reach visits, once each, every node that a run of w could come to.
-func (p *Program) Reach(w *Workflow, visit func(*Node)) {
+// Reach visits, once each, every node that runs of the workflows could come to.
+func (p *Program) Reach(visit func(*Node), workflows ...*Workflow) {
 	seen := map[*Workflow]bool{}
 	var enter func(*Workflow)
 	enter = func(w *Workflow) {
@@ -48,5 +48,7 @@ func (p *Program) Reach(w *Workflow, visit func(*Node)) {
 			}
 		})
 	}
-	enter(w)
+	for _, w := range workflows {
+		enter(w)
+	}
 }

@@ -217,3 +217,8 @@ func (s *Store) checkOwner(ctx context.Context, run *Run) error {
 	}
 	return err
 }
+
+// Retries returns the runs that retry the given one, newest first.
+func (s *Store) Retries(ctx context.Context, id string) ([]Run, error) {
+	return s.runs(ctx, selectRuns+`WHERE id > $1 AND retry_of = $1 ORDER BY id DESC`, id)
+}

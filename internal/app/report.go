@@ -1,0 +1,100 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/store"
+)
+
+// A Report is a run as people and programs see it. It holds no secret.
+type Report struct {
+	ID       string         `json:"id"`
+	Workflow string         `json:"workflow"`
+	Status   journal.Status `json:"status"`
+	Outputs  any            `json:"outputs"`
+	Error    *string        `json:"error"`
+	Usage    journal.Usage  `json:"usage"`
+	Steps    []Step         `json:"steps"`
+	Waits    []Wait         `json:"waits"`
+	Created  time.Time      `json:"created_at,omitzero"`
+	Ended    time.Time      `json:"ended_at,omitzero"`
+	RetryOf  string         `json:"retry_of,omitempty"`
+	DryRun   bool           `json:"dry_run,omitempty"`
+}
+
+func newReport(run store.Run, records []journal.Record) *Report {
+	var trace Trace
+	for _, rec := range records {
+		trace.Add(rec.Public())
+	}
+	r := &Report{
+		ID: run.ID, Workflow: run.Workflow, Status: run.Status, Outputs: run.Outputs, Usage: trace.usage,
+		Steps: trace.Steps(run.Status), Waits: []Wait{}, Created: run.Created, Ended: run.Ended, RetryOf: run.RetryOf,
+	}
+	if r.Outputs == nil {
+		r.Outputs = map[string]any{}
+	}
+	if run.Error != "" {
+		r.Error = &run.Error
+	}
+	if !run.Status.Ended() {
+		r.Waits = trace.Waits()
+	}
+	return r
+}
+
+// Report returns a run with its steps and what it waits for.
+func (a *App) Report(ctx context.Context, id string) (*Report, error) {
+	s, err := a.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The row is read first, so the records are at least as new as its status.
+	run, err := s.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	records, err := s.Records(ctx, id, 0)
+	return newReport(run, records), err
+}
+
+// Runs returns the newest runs, newest first, without their steps and waits.
+func (a *App) Runs(ctx context.Context, limit int) ([]*Report, error) {
+	s, err := a.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := s.Runs(ctx, "", limit)
+	reports := make([]*Report, len(runs))
+	for i, run := range runs {
+		reports[i] = newReport(run, nil)
+	}
+	return reports, err
+}
+
+// Find returns the id of the run that name means: an id, the start of just one
+// id, or "last".
+func (a *App) Find(ctx context.Context, name string) (string, error) {
+	s, err := a.Store(ctx)
+	if err != nil {
+		return "", err
+	}
+	prefix, limit := strings.ToLower(name), 2
+	if name == "last" {
+		prefix, limit = "", 1
+	}
+	switch runs, err := s.Runs(ctx, prefix, limit); {
+	case err != nil:
+		return "", err
+	case len(runs) == 0 || name == "":
+		return "", fmt.Errorf("no run is named %q; baton runs lists them", name)
+	case len(runs) > 1:
+		return "", fmt.Errorf("several runs start with %q; give more of the id", name)
+	default:
+		return runs[0].ID, nil
+	}
+}

@@ -1,0 +1,105 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/baton/baton/internal/action/agent"
+	"github.com/baton/baton/internal/engine"
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/store"
+)
+
+// RetryOptions say how a retry differs from the run before it.
+type RetryOptions struct {
+	// From names a step that runs again, with all that follows it.
+	From string
+	// File, if set, replaces the pinned source.
+	File string
+	Payer
+}
+
+// A Retry is a new run that is planned, but not yet stored.
+type Retry struct {
+	engine.Plan
+	// Of is the run that it retries, and Earlier the last retry of that, if any.
+	Of, Earlier string
+	Loaded      *Loaded
+
+	run   engine.Run
+	given params
+}
+
+// PlanRetry works out what a retry of an ended run would keep. It changes nothing.
+func (a *App) PlanRetry(ctx context.Context, id string, options RetryOptions) (*Retry, error) {
+	s, err := a.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	switch row, err := s.Run(ctx, id); {
+	case err != nil:
+		return nil, err
+	case !row.Status.Ended():
+		return nil, fmt.Errorf("run %s is %s, and has not ended: resume it, or cancel it first", id, row.Status)
+	case row.Status == journal.Completed && options == RetryOptions{}:
+		return nil, fmt.Errorf("run %s completed: say what to run again with --from or --file", id)
+	}
+	retry := &Retry{Of: id}
+	if err := a.prepareRetry(ctx, retry, options); err != nil {
+		return nil, err
+	}
+	old, err := s.Unsealed(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	retry.run.Digest = s.Digest
+	if retry.Plan, err = engine.Salvage(ctx, retry.run, id, old, options.From); err != nil {
+		return nil, err
+	}
+	earlier, err := s.Retries(ctx, id)
+	if len(earlier) > 0 {
+		retry.Earlier = earlier[0].ID
+	}
+	return retry, err
+}
+
+func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptions) error {
+	p, given, err := a.pinned(ctx, retry.Of)
+	if err != nil {
+		return err
+	}
+	if options.Payer != (Payer{}) {
+		p.Payer, p.Accounts = options.Payer, agent.ReadAccounts(a.config.Env)
+	}
+	if options.File != "" {
+		if p.Files, err = a.openFiles(p.Files.Dir, options.File, p.Files.Vars); err != nil {
+			return err
+		}
+	}
+	l, err := a.compile(p)
+	if err != nil {
+		return err
+	}
+	request := Request{Name: given.Entry, Brief: given.Brief, Inputs: map[string]any{}}
+	if l.Program.Main != nil && l.Program.Entries[given.Entry] == nil {
+		request.Name = "" // a one-workflow file takes its name from its path
+	}
+	for name, v := range given.Inputs {
+		if v != nil {
+			request.Inputs[name] = v
+		}
+	}
+	retry.Loaded = l
+	retry.run, retry.given, err = l.prepare(request)
+	return err
+}
+
+// StartRetry stores a planned retry, and carries it as far as it can go.
+func (a *App) StartRetry(ctx context.Context, retry *Retry, w Watcher) (string, error) {
+	lease, err := a.create(ctx, retry.Loaded, retry.given, store.NewRun{ID: retry.run.ID, RetryOf: retry.Of, Records: retry.Records})
+	if err != nil {
+		return "", err
+	}
+	_, err = a.carry(ctx, retry.run, lease, w)
+	return retry.run.ID, err
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/internal/app"
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/value"
+)
+
+// carry shows an operation that advances a run, and then where the run stands.
+func (s *session) carry(ctx context.Context, operation func(app.Watcher) (id string, err error)) error {
+	watcher, finish := s.watch(ctx)
+	id, err := operation(watcher)
+	finish()
+	if err != nil {
+		return err
+	}
+	report, err := s.app.Report(context.WithoutCancel(ctx), id)
+	if err == nil {
+		s.result(report)
+	}
+	return err
+}
+
+// result prints a run that a command has carried, and sets the exit status.
+func (s *session) result(r *app.Report) {
+	s.exit = exitFor(r.Status)
+	if !s.quiet || r.Status != journal.Completed {
+		s.err.printf("%s\n", s.err.standing(r))
+	}
+	if s.json() {
+		s.out.json(r)
+	} else {
+		s.out.outputs(r.Outputs)
+	}
+}
+
+// outputs prints a lone text as it is, so that it can be piped, and anything
+// else by name.
+func (s *screen) outputs(v any) {
+	outputs, _ := v.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		text := strings.TrimRight(value.Text(outputs[name]), "\n")
+		if _, isText := outputs[name].(string); !isText || len(outputs) > 1 {
+			if strings.Contains(text, "\n") {
+				text = "\n" + text
+			}
+			text = strings.Replace(s.paint(bold, name+":")+" "+strings.ReplaceAll(s.safe(text), "\n", "\n  "), " \n", "\n", 1)
+		} else {
+			text = s.safe(text)
+		}
+		s.printf("%s\n", text)
+	}
+}
+
+// safe is printable on a terminal, and leaves text whole for a program.
+func (s *screen) safe(text string) string {
+	if s.terminal {
+		return printable(text)
+	}
+	return text
+}
+
+func statusStyle(status journal.Status) style {
+	switch status {
+	case journal.Completed:
+		return green
+	case journal.Failed:
+		return red
+	case journal.Running:
+		return cyan
+	case journal.Skipped:
+		return dim
+	default:
+		return yellow
+	}
+}
+
+// standing says where a run stands, and what the reader can do next.
+func (s *screen) standing(r *app.Report) string {
+	text := "run " + r.ID + " " + s.paint(statusStyle(r.Status), string(r.Status))
+	if r.DryRun {
+		text = "dry run " + s.paint(statusStyle(r.Status), string(r.Status)) + "; nothing was changed or stored"
+	} else if r.Status.Ended() {
+		text += " after " + roughly(r.Ended.Sub(r.Created))
+	}
+	if r.Usage.Calls > 0 {
+		text += fmt.Sprintf(" (model calls: %d, %s)", r.Usage.Calls, tokens(r.Usage))
+	}
+	if r.Error != nil && *r.Error != string(r.Status) {
+		text += "\n  " + indented(*r.Error, "    ")
+	}
+	for _, wait := range r.Waits {
+		text += "\n" + s.wait(wait) + s.hint(answerTo(r.ID, wait))
+	}
+	switch {
+	case r.DryRun:
+	case r.Status == journal.Failed:
+		text += s.hint("baton logs " + r.ID + "    or    baton retry " + r.ID)
+	case r.Status == journal.Paused, r.Status == journal.Interrupted:
+		text += s.hint("baton resume " + r.ID)
+	}
+	return text
+}
+
+func (s *screen) hint(commands string) string {
+	if commands == "" {
+		return ""
+	}
+	return "\n    " + s.paint(cyan, commands)
+}
+
+func (s *screen) wait(w app.Wait) string {
+	what := map[string]string{
+		journal.ForApproval: "needs approval: ", journal.ForEvent: "awaits the event ",
+		journal.ForTimer: "waits for a timer", journal.ForSetup: "is blocked: ",
+	}[w.Kind]
+	if w.Kind != journal.ForTimer {
+		what += indented(w.Prompt, "    ")
+	}
+	if !w.Until.IsZero() {
+		what += s.paint(dim, " (until "+w.Until.Local().Format(time.DateTime)+")")
+	}
+	for _, shown := range w.Show {
+		what += "\n    │ " + indented(value.Text(shown), "    │ ")
+	}
+	return "  " + s.paint(bold, string(w.Path)) + " " + what
+}
+
+func answerTo(id string, w app.Wait) string {
+	switch w.Kind {
+	case journal.ForApproval:
+		return fmt.Sprintf("baton approve %s --step %s    (or reject)", id, shellWord(w.Round))
+	case journal.ForEvent:
+		return fmt.Sprintf("baton signal %s %s", id, shellWord(printable(w.Prompt)))
+	case journal.ForSetup:
+		return "baton resume " + id
+	}
+	return ""
+}
+
+// shellWord quotes text so that a suggested command can be pasted as it stands.
+func shellWord(text string) string {
+	if text != "" && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-./@:") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

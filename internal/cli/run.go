@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton/baton/internal/app"
+	"github.com/baton/baton/internal/value"
+)
+
+const defaultConfig = "baton.yaml"
+
+func (s *session) runCommand() *cobra.Command {
+	var (
+		config, object, brief string
+		inputs                []string
+		payer                 app.Payer
+		dryRun                bool
+	)
+	cmd := &cobra.Command{
+		Use:   "run FILE [NAME] | run NAME",
+		Short: "Run a workflow",
+		Long: `Run a workflow file, or a workflow or manual trigger of a config.
+
+The run goes on in the foreground, through its timers. On a terminal, approvals
+are asked in place; elsewhere the command returns, with status 3, when the run
+waits for a person or an event. If it is killed, baton resume goes on with it.`,
+		Example: `  baton run examples/release-notes.yaml --input count=10
+  baton run review.yaml --model anthropic/claude-sonnet-5 --brief "Look at the tests"
+  baton run deploy --json '{"regions": ["eu", "us"]}'    # from baton.yaml
+  baton run deploy --dry-run`,
+		Args:              arguments(1, 2),
+		ValidArgsFunction: s.completeEntries(&config),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request := app.Request{Brief: brief}
+			file, err := locate(args, config, &request.Name)
+			if err != nil {
+				return err
+			}
+			if request.Inputs, err = readInputs(object, inputs, brief); err != nil {
+				return err
+			}
+			loaded, err := s.load(file, payer)
+			if err != nil {
+				return err
+			}
+			if dryRun || loaded.Program.DryRun {
+				return s.rehearse(cmd, loaded, request)
+			}
+			return s.carry(cmd.Context(), func(w app.Watcher) (string, error) {
+				id, _, err := s.app.Start(cmd.Context(), loaded, request, w)
+				return id, err
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&inputs, "input", "i", nil, "set an input, as `NAME=VALUE`; it is converted to the declared type")
+	flags.StringVar(&object, "json", "", "set inputs from a JSON `OBJECT`; --input wins over it")
+	flags.StringVar(&brief, "brief", "", "`TEXT` for the run, which templates read as {{.run.input}}")
+	flags.StringVar(&config, "config", "", "the `FILE` in which to find NAME (default "+defaultConfig+")")
+	flags.BoolVar(&dryRun, "dry-run", false, "show what would happen, without doing or storing anything")
+	payerFlags(cmd, &payer)
+	s.progressFlags(cmd)
+	return cmd
+}
+
+func payerFlags(cmd *cobra.Command, payer *app.Payer) {
+	cmd.Flags().StringVarP(&payer.Model, "model", "m", "", "the model for agent steps, as `PROVIDER/NAME`: anthropic, openai or ollama (or set BATON_MODEL)")
+	cmd.Flags().StringVar(&payer.Runtime, "runtime", "", "the `NAME` under runtimes that agent steps use")
+	cmd.MarkFlagsMutuallyExclusive("model", "runtime")
+}
+
+func (s *session) progressFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&s.quiet, "quiet", "q", false, "show no progress")
+	cmd.Flags().BoolVarP(&s.verbose, "verbose", "v", false, "show what commands and agents print, as they print it")
+}
+
+func (s *session) load(file string, payer app.Payer) (*app.Loaded, error) {
+	loaded, err := s.app.Load(file, payer)
+	if err == nil {
+		s.err.diagnostics(loaded.Warnings)
+	}
+	return loaded, err
+}
+
+func (s *session) rehearse(cmd *cobra.Command, loaded *app.Loaded, request app.Request) error {
+	s.keyboard = nil
+	watcher, finish := s.watch(cmd.Context())
+	report, err := s.app.Rehearse(cmd.Context(), loaded, request, watcher)
+	finish()
+	if err == nil {
+		s.result(report)
+	}
+	return err
+}
+
+// locate tells "FILE [NAME]" from "NAME". It sets name, and returns the file.
+func locate(args []string, config string, name *string) (string, error) {
+	first := args[0]
+	isFile := len(args) == 2 || strings.Contains(first, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(first))
+	switch {
+	case isFile && config != "":
+		return "", fmt.Errorf("--config goes with a NAME, but %s is a file", first)
+	case isFile && len(args) == 2:
+		*name = args[1]
+		return first, nil
+	case isFile:
+		return first, nil
+	case config != "":
+		*name = first
+		return config, nil
+	case exists(defaultConfig):
+		*name = first
+		return defaultConfig, nil
+	case exists(first):
+		return first, nil
+	}
+	return "", fmt.Errorf("%s is not a file, and there is no %s here in which to look for it", first, defaultConfig)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func readInputs(object string, pairs []string, brief string) (map[string]any, error) {
+	if !utf8.ValidString(object + strings.Join(pairs, " ") + brief) {
+		return nil, errors.New("an input is not UTF-8 text")
+	}
+	inputs := map[string]any{}
+	if object != "" {
+		given, err := readObject(object)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(inputs, given)
+	}
+	for _, pair := range pairs {
+		name, text, ok := strings.Cut(pair, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("--input takes NAME=VALUE, not %q", pair)
+		}
+		inputs[name] = text
+	}
+	return inputs, nil
+}
+
+func readObject(text string) (map[string]any, error) {
+	v, err := value.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("--json is not valid JSON: %w", err)
+	}
+	object, ok := v.(map[string]any)
+	if !ok {
+		return nil, errors.New(`--json takes an object, such as '{"name": "value"}'`)
+	}
+	return object, nil
+}

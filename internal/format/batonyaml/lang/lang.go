@@ -1,0 +1,83 @@
+// Package lang compiles the two small languages inside Baton YAML: conditions
+// and templates. Data is only ever looked up, never parsed, so outside text
+// cannot become syntax in either.
+package lang
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/baton/baton/internal/program"
+)
+
+// An Env is the place in a workflow where a piece of text stands.
+type Env interface {
+	// Bind checks a reference and sets its Read, at the latest when the whole
+	// workflow has been compiled.
+	Bind(*Ref)
+	// Names lists the roots that are in scope.
+	Names() []string
+	// Expand replaces each ${NAME} in literal text.
+	Expand(text string) string
+}
+
+// A Ref is a path into the scope.
+type Ref struct {
+	Path []string
+	// Spelling is the reference as written, to find it in the file.
+	Spelling string
+	Need     Need
+	Read     func(program.Scope) any
+}
+
+// A Need says what it means if a reference names nothing.
+type Need int
+
+// The needs.
+const (
+	Required Need = iota // it is a mistake
+	Optional             // the text expects that it may be absent
+	OrWord               // it is a word, and stands for itself
+)
+
+func bind(env Env, path []string, spelling string, need Need) *Ref {
+	ref := &Ref{Path: path, Spelling: spelling, Need: need, Read: func(program.Scope) any { return nil }}
+	env.Bind(ref)
+	return ref
+}
+
+// An Error is a mistake in a condition or a template.
+type Error struct {
+	Message string
+	Near    string // the text to point at
+	Hint    string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// A Piece is a stretch of a template: literal text, or one {{action}}.
+type Piece struct {
+	Text     string
+	IsAction bool
+}
+
+// Pieces cuts a template at its actions. An unclosed one reaches to the end.
+func Pieces(template string) []Piece {
+	var pieces []Piece
+	for template != "" {
+		start := strings.Index(template, "{{")
+		if start < 0 {
+			return append(pieces, Piece{Text: template})
+		}
+		if start > 0 {
+			pieces = append(pieces, Piece{Text: template[:start]})
+		}
+		end := start + len(actionPattern.FindString(template[start:]))
+		pieces, template = append(pieces, Piece{Text: template[start:end], IsAction: true}), template[end:]
+	}
+	return pieces
+}
+
+const stringPattern = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
+
+var actionPattern = regexp.MustCompile(`(?s)^\{\{(?:` + stringPattern + `|/\*.*?\*/|.)*?(?:\}\}|$)`)
