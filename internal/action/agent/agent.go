@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"net/url"
 	"strings"
 	"time"
 
@@ -58,6 +60,8 @@ func (a *Action) Check() error {
 	switch {
 	case a.Runtime == nil:
 		return ErrNoModel
+	case !IsBaseURL(a.Runtime.BaseURL):
+		return fmt.Errorf("the model's base URL %q must start with http:// or https://", a.Runtime.BaseURL)
 	case a.Runtime.Lacks != "":
 		return &program.Blocked{Reason: "the model needs a key: " + a.Runtime.Lacks}
 	}
@@ -90,8 +94,10 @@ type effect struct {
 
 func (e *effect) Rehearse() (string, map[string]any) {
 	result := map[string]any{"text": ""}
-	if e.Schema != nil {
-		result = exampleObject(e.Schema)
+	if schema := e.action.Schema; schema != nil {
+		object, _ := example(schema.validator).(map[string]any)
+		result = map[string]any{}
+		maps.Copy(result, object) // it may be the schema's own const
 	}
 	result["agent_id"] = ""
 	who := e.Model
@@ -107,6 +113,9 @@ func (e *effect) Perform(ctx context.Context, task program.Task) (any, error) {
 	}
 	if strings.TrimSpace(e.Prompt) == "" {
 		return nil, errors.New("the prompt is empty")
+	}
+	if e.Model == "" {
+		return nil, errors.New("model is empty, and the runtime has no default model")
 	}
 	connect, ok := e.action.Services.Connectors[e.action.Runtime.API]
 	if !ok {
@@ -153,16 +162,18 @@ func (c *conversation) turn(ctx context.Context, name string, request Request) (
 	return textOf(part)
 }
 
-// call gives the reply in the form in which it is recorded.
-func (c *conversation) call(ctx context.Context, request Request) (any, journal.Usage, error) {
-	ctx, abort := context.WithCancelCause(ctx)
+// call gives the reply in the form in which it is recorded. A stream that began
+// is paid for, so one that fails is recorded too, unless the step is being stopped.
+func (c *conversation) call(step context.Context, request Request) (any, journal.Usage, error) {
+	ctx, abort := context.WithCancelCause(step)
 	defer abort(nil)
-	idle := time.AfterFunc(c.action.Idle, func() { abort(fmt.Errorf("the model was silent for %s", c.action.Idle)) })
+	idle := time.AfterFunc(c.action.Idle, func() { abort(fmt.Errorf("the model was silent for %s (idle_timeout)", c.action.Idle)) })
 	defer idle.Stop()
 
 	request.Model, request.MaxTokens = c.Model, c.action.MaxTokens
-	size := 0
+	size, began := 0, false
 	reply, err := c.model.Complete(ctx, request, func(text string) {
+		began = true
 		idle.Reset(c.action.Idle)
 		if size += len(text); size > c.action.Limit.Max {
 			abort(fmt.Errorf("the reply in bytes is over %s", c.action.Limit))
@@ -172,15 +183,42 @@ func (c *conversation) call(ctx context.Context, request Request) (any, journal.
 	if size > 0 && !strings.HasSuffix(reply.Text, "\n") {
 		_, _ = io.WriteString(c.log, "\n")
 	}
-	if ctx.Err() != nil && (err != nil || reply.End == "" || size > c.action.Limit.Max) {
-		err = context.Cause(ctx)
-	}
 	reply.Usage.Calls = 1
-	return map[string]any{"text": strings.ToValidUTF8(reply.Text, "\uFFFD"), "end": string(reply.End)}, reply.Usage, err
+	switch {
+	case ctx.Err() != nil && (err != nil || reply.End == "" || size > c.action.Limit.Max):
+		err = context.Cause(ctx)
+	case err != nil:
+		err = plainly(err, began)
+	case !began:
+		err = errors.New("the server's answer is not a stream of this API's events: check the base URL")
+	default:
+		return map[string]any{"text": strings.ToValidUTF8(reply.Text, "\uFFFD"), "end": string(reply.End)}, reply.Usage, nil
+	}
+	if !began || step.Err() != nil {
+		return nil, journal.Usage{}, err
+	}
+	return map[string]any{"error": err.Error()}, reply.Usage, nil
+}
+
+// plainly says what went wrong with a call, without the wrapping of the SDKs.
+func plainly(err error, began bool) error {
+	if refusal, ok := errors.AsType[*statusError](err); ok {
+		return refusal
+	}
+	if event, ok := errors.AsType[*eventError](err); ok {
+		return event
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok && !began {
+		return fmt.Errorf("the model API cannot be reached: %w", failed)
+	}
+	return fmt.Errorf("the stream ended before the reply did: %w", err)
 }
 
 // textOf refuses a recorded reply that the model did not finish.
 func textOf(part any) (string, error) {
+	if message, failed := value.Get(part, "error").(string); failed {
+		return "", errors.New(message)
+	}
 	text := value.Text(value.Get(part, "text"))
 	switch end := End(value.Text(value.Get(part, "end"))); end {
 	case Finished:

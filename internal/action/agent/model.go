@@ -2,17 +2,14 @@ package agent
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"strings"
 
 	"github.com/baton/baton/internal/journal"
-	"github.com/baton/baton/internal/value"
 )
 
 // A Model is a model API. It makes one streamed call and never retries.
 type Model interface {
 	// Complete calls heard for each event of the stream, with any new text.
+	// With an error, the reply holds the usage that was reported before it.
 	Complete(ctx context.Context, request Request, heard func(text string)) (Reply, error)
 }
 
@@ -25,7 +22,7 @@ type Request struct {
 	// Turns alternate between the user and the model, and start with the user.
 	Turns []string
 	// Schema, if set, is given to the API's own structured output.
-	Schema *NativeSchema
+	Schema *Schema
 	// MaxTokens bounds the reply. Zero leaves it to the API.
 	MaxTokens int
 }
@@ -46,30 +43,3 @@ const (
 	Truncated End = "truncated"
 	Refused   End = "refused"
 )
-
-// An APIError is a request that the API answered with an error status.
-type APIError struct {
-	Status int
-	Body   string
-}
-
-func (e *APIError) Error() string {
-	return fmt.Sprintf("the model API answered %d %s: %s", e.Status, http.StatusText(e.Status), messageIn(e.Body))
-}
-
-// HTTPClient returns the client for model APIs. It follows no redirect, which
-// could carry the key to another host.
-func HTTPClient() *http.Client {
-	return &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-}
-
-// messageIn finds the sentence in an error's JSON, where the APIs put it.
-func messageIn(body string) string {
-	parsed, _ := value.Parse(body)
-	for _, path := range [][]string{{"error", "message"}, {"message"}, {"error"}} {
-		if message, ok := value.Get(parsed, path...).(string); ok {
-			return message
-		}
-	}
-	return strings.TrimSpace(body)
-}

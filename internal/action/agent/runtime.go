@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -50,14 +51,27 @@ var providers = map[string]provider{
 // Providers lists the names that a runtime can use.
 func Providers() []string { return slices.Sorted(maps.Keys(providers)) }
 
+// IsBaseURL reports whether calls can be sent to text.
+func IsBaseURL(text string) bool {
+	parsed, err := url.Parse(text)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+}
+
 // At returns the endpoint of a server that speaks a provider's API. With no
 // baseURL, that is the provider's own.
 func At(name, baseURL, key string) Endpoint {
 	p := providers[name]
-	if baseURL = strings.TrimRight(baseURL, "/"); baseURL == "" || baseURL == p.home {
-		return Endpoint{API: p.homeAPI, BaseURL: p.home, Key: key}
+	if name == "ollama" {
+		baseURL = ollamaURL(baseURL)
 	}
-	return Endpoint{API: p.awayAPI, BaseURL: baseURL, Key: key}
+	if baseURL = strings.TrimRight(baseURL, "/"); baseURL != "" && baseURL != p.home {
+		return Endpoint{API: p.awayAPI, BaseURL: baseURL, Key: key}
+	}
+	e := Endpoint{API: p.homeAPI, BaseURL: p.home, Key: key}
+	if key == "" && p.keyVar != "" {
+		e.Lacks = "set api_key on its runtime"
+	}
+	return e
 }
 
 // Accounts is what the environment said of each provider when a run began. It
@@ -92,16 +106,14 @@ func Keys(env map[string]string) []string {
 // Endpoint returns a provider's endpoint, with its key from today's environment.
 func (a Accounts) Endpoint(name string, env map[string]string) Endpoint {
 	p, account := providers[name], a[name]
-	if p.keyVar == "" {
-		return At(name, ollamaURL(account.URL), "")
+	here := At(name, account.URL, "").BaseURL == At(name, env[p.urlVar], "").BaseURL
+	key := ""
+	if here { // else the key is for another server
+		key = env[p.keyVar]
 	}
-	e := At(name, account.URL, "")
-	if At(name, env[p.urlVar], "") == e { // else the key is for another server
-		e.Key = env[p.keyVar]
-	}
-	if e.Key == "" && (account.Keyed || e.BaseURL == p.home) {
-		e.Lacks = "set " + p.keyVar
-		if env[p.urlVar] != account.URL {
+	e := At(name, account.URL, key)
+	if key == "" && account.Keyed || e.Lacks != "" {
+		if e.Lacks = "set " + p.keyVar; !here {
 			e.Lacks += ", with " + p.urlVar + " as it was when the run began"
 		}
 	}

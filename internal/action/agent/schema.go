@@ -3,7 +3,9 @@ package agent
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -16,19 +18,14 @@ import (
 type Schema struct {
 	document  map[string]any
 	validator *jsonschema.Schema
-	native    *NativeSchema
-}
-
-// A NativeSchema is a schema in the form that the APIs accept.
-type NativeSchema struct {
-	Document map[string]any
-	// Strict is set if every object is closed and requires all its properties.
-	Strict bool
 }
 
 // NewSchema compiles a schema. It may not refer to another file or to a URL.
 func NewSchema(document map[string]any) (*Schema, error) {
 	const location = "baton:///output_schema"
+	if err := checkNumbers(document); err != nil {
+		return nil, err
+	}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	compiler.AssertFormat()
@@ -41,12 +38,7 @@ func NewSchema(document map[string]any) (*Schema, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	native := &NativeSchema{Strict: true}
-	native.Document = native.adapt(document)
-	if native.Document["type"] == nil {
-		native.Document["type"] = "object"
-	}
-	return &Schema{document: document, validator: validator, native: native}, nil
+	return &Schema{document: document, validator: validator}, nil
 }
 
 // Answer returns the last JSON object in a reply that satisfies the schema, or
@@ -54,7 +46,10 @@ func NewSchema(document map[string]any) (*Schema, error) {
 func (s *Schema) Answer(reply string) (map[string]any, error) {
 	var miss error
 	for _, object := range slices.Backward(objectsIn(reply)) {
-		err := s.validator.Validate(object)
+		err := checkNumbers(object)
+		if err == nil {
+			err = s.validator.Validate(object)
+		}
 		if err == nil {
 			return object, nil
 		}
@@ -68,28 +63,65 @@ func (s *Schema) Answer(reply string) (map[string]any, error) {
 	return nil, miss
 }
 
+// checkNumbers refuses a number such as 1e999999999, on which the validator panics.
+func checkNumbers(v any) error {
+	var items []any
+	switch v := v.(type) {
+	case json.Number:
+		if _, ok := new(big.Rat).SetString(string(v)); !ok {
+			return fmt.Errorf("the number %.40s is out of range", v)
+		}
+	case map[string]any:
+		items = slices.Collect(maps.Values(v))
+	case []any:
+		items = v
+	}
+	for _, item := range items {
+		if err := checkNumbers(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // objectsIn finds the outermost JSON objects in text. One that lies inside a
 // broken object is only a part of an answer, and is passed over.
 func objectsIn(text string) []map[string]any {
 	var objects []map[string]any
-	for {
-		start := strings.IndexByte(text, '{')
-		if start < 0 {
+	closers := closersIn(text)
+	for at := 0; ; {
+		ahead := strings.IndexByte(text[at:], '{')
+		if ahead < 0 {
 			return objects
 		}
-		text = text[start:]
-		decoder := json.NewDecoder(strings.NewReader(text))
+		at += ahead
+		decoder := json.NewDecoder(strings.NewReader(text[at:]))
 		decoder.UseNumber()
 		var object map[string]any
 		err := decoder.Decode(&object)
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			text = text[max(1, syntax.Offset-1):]
+			at = max(at+1, at+int(syntax.Offset)-1, closers[at])
 		} else if err != nil {
 			return objects
 		} else {
-			objects, text = append(objects, object), text[decoder.InputOffset():]
+			objects, at = append(objects, object), at+int(decoder.InputOffset())
 		}
 	}
+}
+
+// closersIn maps the offset of each opening brace to that of its match. It
+// disregards quotes, which in broken JSON and in prose need not pair up.
+func closersIn(text string) map[int]int {
+	closers := map[int]int{}
+	var open []int
+	for i, c := range text {
+		if c == '{' {
+			open = append(open, i)
+		} else if last := len(open) - 1; c == '}' && last >= 0 {
+			closers[open[last]], open = i, open[:last]
+		}
+	}
+	return closers
 }
 
 // explain lists a validation's findings on one line.
@@ -113,83 +145,39 @@ func explain(err error) error {
 	return errors.New(strings.Join(slices.Compact(findings), "; "))
 }
 
-// adapt copies a schema with its objects closed, which both APIs demand, and
-// with a type for each enum of strings. Any answer to the copy fits the original.
-func (n *NativeSchema) adapt(schema map[string]any) map[string]any {
-	adapted := maps.Clone(schema)
-	for _, keyword := range []string{"properties", "$defs", "definitions"} {
-		if named, ok := schema[keyword].(map[string]any); ok {
-			copies := make(map[string]any, len(named))
-			for name, inner := range named {
-				copies[name] = n.adaptAny(inner)
-			}
-			adapted[keyword] = copies
-		}
+// example returns the emptiest value that has the form of a schema. Those
+// around it are given, since a schema may contain itself.
+func example(s *jsonschema.Schema, around ...*jsonschema.Schema) any {
+	if slices.Contains(around, s) {
+		return nil
 	}
-	for _, keyword := range []string{"items", "anyOf"} {
-		if inner, ok := schema[keyword]; ok {
-			adapted[keyword] = n.adaptAny(inner)
-		}
+	around = append(around, s)
+	var types []string
+	if s.Types != nil {
+		types = s.Types.ToStrings()
 	}
-	options, _ := schema["enum"].([]any)
-	if schema["type"] == nil && len(options) > 0 && !slices.ContainsFunc(options, func(v any) bool { return value.TypeOf(v) != value.String }) {
-		adapted["type"] = "string"
-	}
-	if schema["type"] == "object" || schema["properties"] != nil {
-		n.closeObject(adapted)
-	}
-	return adapted
-}
-
-func (n *NativeSchema) adaptAny(v any) any {
-	switch v := v.(type) {
-	case map[string]any:
-		return n.adapt(v)
-	case []any:
-		copies := make([]any, len(v))
-		for i, inner := range v {
-			copies[i] = n.adaptAny(inner)
-		}
-		return copies
-	}
-	return v
-}
-
-func (n *NativeSchema) closeObject(object map[string]any) {
-	properties, _ := object["properties"].(map[string]any)
-	required, _ := object["required"].([]any)
-	described := !slices.ContainsFunc(required, func(name any) bool { return properties[value.Text(name)] == nil })
-	combined := object["allOf"] != nil || object["anyOf"] != nil || object["oneOf"] != nil || object["$ref"] != nil
-	if object["additionalProperties"] == nil && len(properties) > 0 && described && !combined {
-		object["additionalProperties"] = false
-	}
-	n.Strict = n.Strict && object["additionalProperties"] == false && len(required) == len(properties)
-}
-
-// example returns the emptiest value that has the form of a schema.
-func example(schema map[string]any) any {
-	if options, ok := schema["enum"].([]any); ok && len(options) > 0 {
-		return options[0]
-	}
-	switch schema["type"] {
-	case "string":
+	choices := slices.Concat(s.AnyOf, s.OneOf, s.AllOf)
+	switch {
+	case s.Const != nil:
+		return *s.Const
+	case s.Enum != nil && len(s.Enum.Values) > 0:
+		return s.Enum.Values[0]
+	case slices.Contains(types, "string"):
 		return ""
-	case "number", "integer":
+	case slices.Contains(types, "number"), slices.Contains(types, "integer"):
 		return value.Int(0)
-	case "boolean":
+	case slices.Contains(types, "boolean"):
 		return false
-	case "array":
+	case slices.Contains(types, "array"):
 		return []any{}
+	case s.Properties == nil && s.Ref != nil:
+		return example(s.Ref, around...)
+	case s.Properties == nil && len(choices) > 0:
+		return example(choices[0], around...)
 	}
-	return exampleObject(schema)
-}
-
-func exampleObject(schema map[string]any) map[string]any {
 	object := map[string]any{}
-	properties, _ := schema["properties"].(map[string]any)
-	for name, inner := range properties {
-		inner, _ := inner.(map[string]any)
-		object[name] = example(inner)
+	for name, property := range s.Properties {
+		object[name] = example(property, around...)
 	}
 	return object
 }

@@ -2,7 +2,6 @@ package batonyaml
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 
 	"github.com/baton/baton/internal/action/agent"
@@ -68,7 +67,7 @@ func (u *unit) runtime(name, n *yamldoc.Node) *runtime {
 	}
 	provider := u.choice(use, "use", agent.Providers()...)
 	baseURL, key := u.text(n.Get("base_url"), "base_url"), u.text(n.Get("api_key"), "api_key")
-	if parsed, err := url.Parse(baseURL); baseURL != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if baseURL != "" && !agent.IsBaseURL(baseURL) {
 		u.problems.Errorf(n.Get("base_url").Pos, "value", "base_url must start with http:// or https://")
 	} else if baseURL == "" && n.Get("base_url") != nil && len(u.problems) == 0 {
 		u.problems.Errorf(n.Get("base_url").Pos, "value", "base_url is empty").WithHint("leave it out to use the provider's own")

@@ -17,6 +17,10 @@ import (
 // defaultMaxTokens is needed because this API has no default of its own.
 const defaultMaxTokens = 16384
 
+// lacking are the keywords of JSON Schema that this API does not take.
+var lacking = strings.Fields(`minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength
+	maxItems uniqueItems minProperties maxProperties`)
+
 // Connect is an [agent.Connector]. It takes nothing from the environment.
 func Connect(e agent.Endpoint) agent.Model {
 	options := []option.RequestOption{
@@ -51,15 +55,15 @@ func (m *model) Complete(ctx context.Context, request agent.Request, heard func(
 		text.WriteString(added)
 		heard(added)
 	}
-	// An error in mid-stream has the status of the stream, and its own message.
-	if refusal, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
-		return agent.Reply{}, &agent.APIError{Status: refusal.StatusCode, Body: refusal.RawJSON()}
+	err := stream.Err()
+	if event, ok := errors.AsType[*sdk.Error](err); ok {
+		err = agent.BrokeOff(event.RawJSON())
 	}
 	usage := message.Usage
 	return agent.Reply{Text: text.String(), End: end(message.StopReason), Usage: journal.Usage{
 		InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens,
 		CacheReadTokens: usage.CacheReadInputTokens, CacheWriteTokens: usage.CacheCreationInputTokens,
-	}}, stream.Err()
+	}}, err
 }
 
 func params(request agent.Request) sdk.MessageNewParams {
@@ -72,7 +76,7 @@ func params(request agent.Request) sdk.MessageNewParams {
 		p.Messages = append(p.Messages, message(sdk.NewTextBlock(turn)))
 	}
 	if request.Schema != nil {
-		p.OutputConfig.Format = sdk.JSONOutputFormatParam{Schema: request.Schema.Document}
+		p.OutputConfig.Format = sdk.JSONOutputFormatParam{Schema: request.Schema.Native(lacking...).Document}
 	}
 	return p
 }

@@ -43,7 +43,7 @@ func (c *chat) Complete(ctx context.Context, request agent.Request, heard func(s
 	if reply.Text = text.String(); refused {
 		reply.End = agent.Refused
 	}
-	return reply, apiError(stream.Err())
+	return reply, streamError(stream.Err())
 }
 
 func chatParams(request agent.Request) sdk.ChatCompletionNewParams {
@@ -59,7 +59,8 @@ func chatParams(request agent.Request) sdk.ChatCompletionNewParams {
 	if request.MaxTokens > 0 {
 		p.MaxTokens = sdk.Int(int64(request.MaxTokens)) // the spelling that every compatible server knows
 	}
-	if s := request.Schema; s != nil {
+	if request.Schema != nil {
+		s := request.Schema.Native()
 		p.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
 			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{Name: schemaName, Schema: s.Document, Strict: sdk.Bool(s.Strict)},
 		}

@@ -4,10 +4,9 @@ package openai
 
 import (
 	"errors"
-	"io"
 
-	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
 
 	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/journal"
@@ -25,14 +24,11 @@ func options(e agent.Endpoint) []option.RequestOption {
 	return options
 }
 
-func apiError(err error) error {
-	refusal, ok := errors.AsType[*sdk.Error](err)
-	if !ok {
-		return err
+func streamError(err error) error {
+	if failed, ok := errors.AsType[*ssestream.StreamError](err); ok {
+		return agent.BrokeOff(string(failed.Event.Data))
 	}
-	// The SDK's own copy holds only what has OpenAI's shape.
-	body, _ := io.ReadAll(refusal.Response.Body)
-	return &agent.APIError{Status: refusal.StatusCode, Body: string(body)}
+	return err
 }
 
 // usage takes the cached tokens out of the input, in which these APIs count them.

@@ -3,7 +3,6 @@ package openai
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -39,7 +38,7 @@ func (r *responder) Complete(ctx context.Context, request agent.Request, heard f
 			reply.End = responseEnd(&event.Response)
 			reply.Usage = usage(u.InputTokens, u.OutputTokens, u.InputTokensDetails.CachedTokens, u.InputTokensDetails.CacheWriteTokens)
 		case "error":
-			return reply, fmt.Errorf("the model API broke off: %s", event.Message)
+			return reply, agent.BrokeOff(event.RawJSON())
 		}
 		text.WriteString(added)
 		heard(added)
@@ -47,7 +46,7 @@ func (r *responder) Complete(ctx context.Context, request agent.Request, heard f
 	if reply.Text = text.String(); refused {
 		reply.End = agent.Refused
 	}
-	return reply, apiError(stream.Err())
+	return reply, streamError(stream.Err())
 }
 
 func responseParams(request agent.Request) responses.ResponseNewParams {
@@ -62,7 +61,8 @@ func responseParams(request agent.Request) responses.ResponseNewParams {
 	if request.MaxTokens > 0 {
 		p.MaxOutputTokens = sdk.Int(int64(request.MaxTokens))
 	}
-	if s := request.Schema; s != nil {
+	if request.Schema != nil {
+		s := request.Schema.Native()
 		p.Text.Format.OfJSONSchema = &responses.ResponseFormatTextJSONSchemaConfigParam{Name: schemaName, Schema: s.Document, Strict: sdk.Bool(s.Strict)}
 	}
 	return p
