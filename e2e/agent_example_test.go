@@ -143,8 +143,8 @@ runtimes:
 		u.env = append(u.env, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY="+modelKey)
 		expectReleaseNotes(t, u.run(0, "run", "w.yaml", "--model", "anthropic/fanciful"), "Adds search.\n\n", 4)
 		again := value.JSON(aimockJournal(t, url, "/v1/messages")[before+2].body)
-		if !strings.Contains(again, "Write a summary") || !strings.Contains(again, "No commit mentions teleportation.") {
-			t.Errorf("the second prompt lacks the problem: %s", again)
+		if !strings.Contains(again, "last summary was: Adds search and teleportation.") || !strings.Contains(again, "No commit mentions teleportation.") {
+			t.Errorf("the second prompt lacks the first try or its problem: %s", again)
 		}
 	})
 }

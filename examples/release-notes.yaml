@@ -41,33 +41,36 @@ steps:
         - id: summary
           type: agent
           prompt: |
-            Write a summary of this release for its users, in two or three sentences.
-            Mention only what these commits show.
+            These are the commits of a release:
 
             {{.changes.list}}
-            {{with .check.problem}}A reviewer found a problem in your last try: {{.}}{{end}}
+            {{with .check.problem}}Your last summary was: {{$.summary.text}}
+            A reviewer found a problem in it: {{.}}
+
+            {{end}}Write a summary of the release for its users, in two or three plain
+            sentences. Mention only what the commits show. Leave out hashes and line counts.
           output_schema:
             type: object
             required: [text]
             properties:
-              text: { type: string, minLength: 1 }
+              text: { type: string, minLength: 1, maxLength: 600 }
 
         - id: check
           type: agent
           prompt: |
-            Check a release summary against its commits. It is accurate if it claims
-            nothing that they do not show. If it is not, say what the problem is.
+            These are the commits of a release:
 
+            {{.changes.list}}
             Summary: {{.summary.text}}
 
-            Commits:
-            {{.changes.list}}
+            The summary is accurate if it claims nothing that the commits do not show.
+            Is it? If not, say in one sentence what the problem is.
           output_schema:
             type: object
             required: [accurate, problem]
             properties:
               accurate: { type: boolean }
-              problem: { type: string }
+              problem: { type: string, maxLength: 400 }
 
 outputs:
   notes: |
