@@ -68,21 +68,21 @@ func TestAgentResumeWaitsForItsKey(t *testing.T) {
 	s, elsewhere := api.serve(t, api.says("Good.")), api.serve(t)
 	u := newUser(t)
 	u.write("w.yaml", "steps: [ { approval: { prompt: Go on } }, { type: agent, prompt: Rate it. } ]")
-	bare := slices.Clip(u.env)
-	u.env = append(bare, "OPENAI_BASE_URL="+s.url, "OPENAI_API_KEY="+modelKey)
+	bare := u.env
+	u.env = slices.Concat(bare, []string{"OPENAI_BASE_URL=" + s.url, "OPENAI_API_KEY=" + modelKey})
 	u.run(3, "run", "w.yaml", "--model", "openai/small")
 
 	for _, c := range []struct{ command, env, want string }{
 		{"approve", "OPENAI_BASE_URL=" + s.url, "set OPENAI_API_KEY"},
 		{"resume", "OPENAI_BASE_URL=" + elsewhere.url + " OPENAI_API_KEY=key-of-elsewhere", "with OPENAI_BASE_URL as it was"},
 	} {
-		u.env = append(bare, strings.Fields(c.env)...)
+		u.env = slices.Concat(bare, strings.Fields(c.env))
 		if r := u.run(3, c.command, "last"); len(r.Waits) != 1 || !strings.Contains(r.Waits[0].Prompt, c.want) {
 			t.Errorf("with %s: got %+v, want %q", c.env, r.Waits, c.want)
 		}
 	}
 
-	u.env = append(bare, "OPENAI_BASE_URL="+s.url, "OPENAI_API_KEY=a-newer-key", "BATON_MODEL=openai/large")
+	u.env = slices.Concat(bare, []string{"OPENAI_BASE_URL=" + s.url, "OPENAI_API_KEY=a-newer-key", "BATON_MODEL=openai/large"})
 	r := u.run(0, "resume", "last")
 	if call := s.received()[0]; agentOutput(r, "text") != "Good." || call.key() != "a-newer-key" || call.at("model") != "small" {
 		t.Errorf("got %+v from %+v", r.Steps, call)

@@ -72,7 +72,7 @@ func TestAgentFailures(t *testing.T) {
 			{"connection drops", "", inTurn(api.sends(goodScore, ""), drop), "the stream ended before the reply did", 1},
 			{"error event", "", api.breaksOff(goodScore, "Overloaded"), "the model API broke off: Overloaded", 1},
 			{"too long", "", api.says(goodScore + strings.Repeat(" ", 4000)), "BATON_MAX_OUTPUT_BYTES", 1},
-			{"silent", "idle_timeout: 300ms", staysSilent, "silent for 300ms", 0},
+			{"silent", "idle_timeout: 1s", staysSilent, "silent for 1s", 0},
 			{"falls silent", "idle_timeout: 1s", inTurn(api.sends(goodScore, ""), staysSilent), "silent for 1s", 1},
 			{"no answer", "", drop, "the model API cannot be reached", 0},
 			{"401", "", answersStatus(401, `{"error":{"message":"bad key"}}`), "answered 401 Unauthorized: bad key", 0},
@@ -80,7 +80,7 @@ func TestAgentFailures(t *testing.T) {
 			{"500", "", answersStatus(500, ""), "answered 500 Internal Server Error", 0},
 			{"502 page", "", answersStatus(502, "<h1>\nOops\n</h1>"+strings.Repeat(" filler", 9999)), "answered 502 Bad Gateway: <h1> Oops </h1>", 0},
 			{"200 page", "", answersStatus(200, goodScore), "not a stream", 0},
-			{"redirect", "", http.RedirectHandler(strings.TrimSuffix(elsewhere.url, "/v1")+api.path, 307).ServeHTTP, "307 Temporary Redirect: redirects are not followed", 0},
+			{"redirect", "", http.RedirectHandler(strings.TrimSuffix(elsewhere.url, "/v1")+api.path, http.StatusTemporaryRedirect).ServeHTTP, "307 Temporary Redirect: redirects are not followed", 0},
 		} {
 			t.Run(c.name, func(t *testing.T) {
 				t.Parallel()
@@ -93,6 +93,21 @@ func TestAgentFailures(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestAgentSendsNothingEmpty(t *testing.T) {
+	t.Parallel()
+	s := chatAPI().serve(t)
+	for keys, want := range map[string]string{`prompt: "{{.inputs.blank}}", model: small`: "the prompt is empty", `prompt: Hi, model: "{{.inputs.blank}}"`: "model is empty"} {
+		u := newUser(t)
+		u.write("w.yaml", fmt.Sprintf(`
+inputs: { blank: { type: string, default: "" } }
+runtimes: { openai: { base_url: %q } }
+steps: [ { type: agent, %s } ]`, s.url, keys))
+		if r := u.run(1, "run", "w.yaml"); !strings.Contains(*r.Error, want) {
+			t.Errorf("got %q, want %q", *r.Error, want)
+		}
+	}
 }
 
 func TestAgentRetryCountsEveryAttempt(t *testing.T) {

@@ -67,7 +67,7 @@ func (m *model) Complete(ctx context.Context, request agent.Request, heard func(
 }
 
 func params(request agent.Request) sdk.MessageNewParams {
-	p := sdk.MessageNewParams{Model: sdk.Model(request.Model), MaxTokens: int64(cmp.Or(request.MaxTokens, defaultMaxTokens))}
+	p := sdk.MessageNewParams{Model: request.Model, MaxTokens: int64(cmp.Or(request.MaxTokens, defaultMaxTokens))}
 	for i, turn := range request.Turns {
 		message := sdk.NewUserMessage
 		if i%2 == 1 {

@@ -69,7 +69,7 @@ func responseParams(request agent.Request) responses.ResponseNewParams {
 }
 
 func responseEnd(response *responses.Response) agent.End {
-	reason := string(response.IncompleteDetails.Reason)
+	reason := response.IncompleteDetails.Reason
 	switch {
 	case reason == "max_output_tokens":
 		return agent.Truncated
