@@ -40,13 +40,13 @@ func Open(ctx context.Context, dir, keyFile string) (*Store, error) {
 		return nil, fmt.Errorf("open the database in %s: %w", dir, err)
 	}
 	s := &Store{db: db, owner: newOwner(filepath.Join(dir, "owners"))}
-	s.bells = newBells(s)
 	if s.key, err = s.loadKey(ctx, keyFile); err == nil {
 		s.writer, err = newWriter(ctx, db)
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	s.bells = newBells(s)
 	return s, nil
 }
 
