@@ -9,11 +9,22 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-const mostListed = 12
+const mostListed = 24
+
+// synonyms are what other tools call things.
+var synonyms = map[string]string{
+	"when": "if", "condition": "if", "retries": "retry", "attempts": "max", "delay": "backoff", "cmd": "command",
+	"cwd": "workdir", "dir": "workdir", "workingdirectory": "workdir", "environment": "env", "params": "inputs",
+	"int": "integer", "float": "number", "bool": "boolean", "str": "string", "text": "string",
+	"array": "list", "object": "map", "dict": "map", "success": "done", "failure": "fail",
+}
 
 // Suggestion names the choice nearest to got or, if none is near, the choices.
 func Suggestion(got string, choices []string) string {
 	if near, ok := Nearest(got, choices); ok {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	if near, ok := synonyms[fold(got)]; ok && slices.Contains(choices, near) {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	choices = slices.Compact(slices.Sorted(slices.Values(choices)))
@@ -29,8 +40,12 @@ func Suggestion(got string, choices []string) string {
 // Nearest returns the choice that got is most likely a misspelling of.
 func Nearest(got string, choices []string) (string, bool) {
 	got = fold(got)
-	best, least := "", max(1, utf8.RuneCountInString(got)/3)+1
+	length := utf8.RuneCountInString(got)
+	best, least := "", min(max(1, length/3)+1, length) // some of the word must be right
 	for _, choice := range choices {
+		if gap := utf8.RuneCountInString(fold(choice)) - length; gap > least || -gap > least {
+			continue
+		}
 		d := levenshtein.Distance(got, fold(choice), nil)
 		if d == 2 && sameLetters(got, fold(choice)) {
 			d = 1 // two letters swapped are one slip

@@ -34,8 +34,12 @@ func NewMasker(secrets ...string) *Masker {
 		if len(s) < MinLength {
 			continue
 		}
-		forms = append(forms, s, unquoted(value.JSON(s)), unquoted(strconv.Quote(s)), url.QueryEscape(s), url.PathEscape(s))
-		forms = append(forms, base64Forms(s)...)
+		htmlSafe, _ := json.Marshal(s) // a string always encodes
+		for _, quoted := range []string{value.JSON(s), string(htmlSafe), strconv.Quote(s), strconv.QuoteToASCII(s)} {
+			forms = append(forms, quoted[1:len(quoted)-1])
+		}
+		forms = append(forms, s, url.QueryEscape(s), url.PathEscape(s))
+		forms = slices.Concat(forms, base64Forms(s, base64.StdEncoding), base64Forms(s, base64.URLEncoding))
 		for line := range strings.Lines(s) {
 			forms = append(forms, strings.TrimSpace(line))
 		}
@@ -48,14 +52,12 @@ func NewMasker(secrets ...string) *Masker {
 	return &Masker{forms: slices.Compact(forms)}
 }
 
-func unquoted(s string) string { return s[1 : len(s)-1] }
-
 // base64Forms returns what is sure to appear when s is encoded inside a longer
 // text, for each of the three ways in which it can be aligned.
-func base64Forms(s string) []string {
-	forms := []string{base64.StdEncoding.EncodeToString([]byte(s))}
+func base64Forms(s string, encoding *base64.Encoding) []string {
+	forms := []string{encoding.EncodeToString([]byte(s))}
 	for lead := range 3 {
-		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, lead), s...))
+		encoded := encoding.EncodeToString(append(make([]byte, lead), s...))
 		forms = append(forms, encoded[(lead*8+5)/6:(lead+len(s))*8/6])
 	}
 	return forms

@@ -2,6 +2,7 @@ package batonyaml
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,8 +41,8 @@ func (st *step) callWorkflow(target, from, with *yamldoc.Node) *program.Call {
 		st.problems.Errorf(target.Pos, "call", "the workflow %q has no steps", callee.Name)
 	}
 	body.Workflow, st.outputs, callee.callers = callee.Workflow, callee.outputs, append(callee.callers, st.flow)
-	if !with.Is(yamldoc.Scalar) {
-		st.checkArguments(callee.Workflow, target, with, given)
+	if with == nil || with.Kind == yamldoc.Null || with.Kind == yamldoc.Map {
+		body.With = withTexts(body.With, st.checkArguments(callee.Workflow, target, with, given))
 	}
 	return body
 }
@@ -51,7 +52,10 @@ func (st *step) arguments(n *yamldoc.Node) (program.Expr[map[string]any], *shape
 	if !n.Is(yamldoc.Scalar) || !strings.Contains(n.Text, "{{") {
 		return st.mapping(n, st.scope, "with")
 	}
-	whole, _ := st.value(n, st.scope)
+	whole, known := st.value(n, st.scope)
+	if !value.Map.Accepts(known.kind()) {
+		st.problems.Errorf(n.Pos, "type", "with needs a map, but %s is %s", n.Text, known.kind().Article())
+	}
 	return func(s program.Scope) (map[string]any, error) {
 		v, err := whole(s)
 		if err == nil && v != nil {
@@ -62,14 +66,28 @@ func (st *step) arguments(n *yamldoc.Node) (program.Expr[map[string]any], *shape
 	}, nil
 }
 
-func (st *step) checkArguments(w *program.Workflow, target, with *yamldoc.Node, given *shape) {
+// withTexts replaces some of a call's arguments.
+func withTexts(with program.Expr[map[string]any], texts map[string]any) program.Expr[map[string]any] {
+	return func(s program.Scope) (map[string]any, error) {
+		given, err := with(s)
+		maps.Copy(given, texts)
+		return given, err
+	}
+}
+
+// checkArguments returns the arguments that look like something else, such as
+// True, but are for an input that takes text.
+func (st *step) checkArguments(w *program.Workflow, target, with *yamldoc.Node, given *shape) map[string]any {
+	texts := map[string]any{}
 	for _, field := range st.fields(with, "with") {
 		name, arg := field.Key.Text, field.Value
 		i := slices.IndexFunc(w.Inputs, func(input program.Input) bool { return input.Name == name })
-		switch {
+		switch _, isLiteral := arg.Literal(); {
 		case i < 0 && !w.OpenInputs:
 			st.problems.Errorf(field.Key.Pos, "call", "%s has no input %q", w.Name, name).Suggest(name, w.InputNames())
 		case i < 0 || arg.Kind == yamldoc.Null:
+		case w.Inputs[i].Type == value.String && isLiteral:
+			texts[name] = arg.Text
 		case arg.Kind == yamldoc.Scalar && !strings.Contains(st.expandSettings(arg.Text, arg), "{{"):
 			if _, err := st.literalAs(w.Inputs[i].Type, arg); err != nil {
 				st.problems.Errorf(arg.Pos, "type", "input %q of %s: %v", name, w.Name, err)
@@ -78,11 +96,13 @@ func (st *step) checkArguments(w *program.Workflow, target, with *yamldoc.Node, 
 			st.problems.Errorf(arg.Pos, "type", "input %q of %s: want %s, got %s", name, w.Name, w.Inputs[i].Type.Article(), given.fields[name].kind().Article())
 		}
 	}
+	misspelled := func(name string) bool { return !w.OpenInputs && misspells(without(with, w.InputNames()...), name) }
 	for _, input := range w.Inputs {
-		if arg := with.Get(input.Name); input.Required && input.Default == nil && (arg == nil || arg.Kind == yamldoc.Null) {
+		if arg := with.Get(input.Name); input.Required && input.Default == nil && (arg == nil && !misspelled(input.Name) || arg.Is(yamldoc.Null)) {
 			st.problems.Errorf(target.Pos, "call", "%s needs the input %q", w.Name, input.Name).WithHint("pass it under with")
 		}
 	}
+	return texts
 }
 
 // findCallee resolves a name, a name with an import, or the path of a file.

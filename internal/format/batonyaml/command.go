@@ -50,11 +50,23 @@ func (st *step) command() {
 	}
 	if len(argv) > 0 {
 		action.Name = argv[0].source
+		st.checkProgram(argv[0])
 	}
 	ask := st.choice(n.Get("on_interrupt"), "on_interrupt", "rerun", "ask") == "ask"
 	st.node.Body = &program.Do{Action: action, Ask: ask}
 	// Any of these but the first three can be replaced by a key of the command's JSON.
 	st.outputs = openObject(fields{"stdout": aString, "stderr": aString, "exit_code": anInt, "text": nil, "value": nil})
+}
+
+// checkProgram refuses a first word that is really several, or a shell's assignment.
+func (st *step) checkProgram(w word) {
+	switch name := w.source; {
+	case strings.ContainsAny(name, "/{"):
+	case strings.ContainsAny(strings.TrimSpace(name), " \n"):
+		st.problems.Errorf(w.node.Find(name), "value", "no program is named %q", name).WithHint("make each word an item of the list")
+	case strings.Contains(name, "="):
+		st.problems.Errorf(w.node.Find(name), "shell", "%q is shell syntax, but no shell reads a command", name).WithHint("set the variable under env")
+	}
 }
 
 func (st *step) argv() []word {
@@ -83,13 +95,16 @@ var shellOperator = regexp.MustCompile(`^(\|\|?|&&|\d?>.*|<|.*;|\$\(.*)$`)
 // done before any value is filled in, so that a value is always one word.
 func (st *step) splitWords(n *yamldoc.Node) []word {
 	var (
-		argv    []word
-		current strings.Builder
-		quote   rune
-		quoted  bool
+		argv      []word
+		current   strings.Builder
+		quote     rune
+		quoted    bool
+		refused   bool
+		firstLine int // how many words it has
 	)
 	end := func() {
-		if !quoted && shellOperator.MatchString(current.String()) {
+		if !quoted && !refused && shellOperator.MatchString(current.String()) {
+			refused = true
 			st.problems.Errorf(n.Find(current.String()), "shell", "%q is shell syntax, but no shell reads a command", current.String()).
 				WithHint(`write command: [sh, -c, "..."], or put quotes around the word`)
 		}
@@ -112,6 +127,9 @@ func (st *step) splitWords(n *yamldoc.Node) []word {
 				quote, quoted = c, true
 			case quote == 0 && strings.ContainsRune(" \t\r\n", c):
 				end()
+				if c == '\n' && firstLine == 0 {
+					firstLine = len(argv)
+				}
 			default:
 				current.WriteRune(c)
 			}
@@ -119,6 +137,8 @@ func (st *step) splitWords(n *yamldoc.Node) []word {
 	}
 	if end(); quote != 0 {
 		st.problems.Errorf(n.Pos, "syntax", "a quote is not closed in the command").WithHint("write the command as a list of words")
+	} else if !refused && firstLine > 0 && firstLine < len(argv) {
+		st.problems.Warnf(n.Pos, "shell", "these lines are run as one command").WithHint(`for a script, write command: [sh, -c, "..."]`)
 	}
 	return argv
 }

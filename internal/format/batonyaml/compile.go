@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/diag"
@@ -56,9 +57,13 @@ type compiler struct {
 	main     *unit
 	units    map[string]*unit
 	flows    []*flow
-	// unread is set once a file has failed to parse, so that names which it may
-	// have defined are not reported too.
-	unread bool
+	// These are set once a file could not be read, so that names which it may have
+	// defined are not reported too.
+	unread, badEnvFile bool
+	// gaps counts the settings and variables that could not be filled in.
+	gaps int
+	// grown is how many bytes settings have added to the text.
+	grown  int
 	serial int
 }
 
@@ -76,7 +81,7 @@ func Compile(files *source.Set, options Options) (*Result, error) {
 
 	masker := secret.NewMasker(append(c.secrets, slices.Collect(maps.Values(files.Vars))...)...)
 	for _, d := range c.problems {
-		d.Message, d.Hint, d.Excerpt = masker.Text(d.Message), masker.Text(d.Hint), masker.Text(d.Excerpt)
+		d.File, d.Message, d.Hint, d.Excerpt = masker.Text(d.File), masker.Text(d.Message), masker.Text(d.Hint), masker.Text(d.Excerpt)
 	}
 	problems := c.problems.Sorted()
 	if problems.Errors() > 0 {
@@ -108,7 +113,7 @@ func (c *compiler) program() *program.Program {
 		f := u.singleWorkflow()
 		p.Entries[f.Name], p.Main = f.Workflow, f.Workflow
 	}
-	if len(c.problems) == 0 && len(c.flows) == 0 {
+	if c.problems.Errors() == 0 && len(c.flows) == 0 {
 		c.problems.Errorf(root.Pos, "config", "the file has nothing to run").WithHint("add steps, workflows or triggers")
 	}
 
@@ -136,6 +141,9 @@ func (c *compiler) parse(name string) *yamldoc.Node {
 // load returns the tree of a file that the node at names, or nil.
 func (c *compiler) load(name string, at *yamldoc.Node) *yamldoc.Node {
 	if _, err := c.files.ReadFile(name); err != nil {
+		if strings.Contains(at.Text, "${") {
+			name = at.Text // a secret in a cleaned path would slip past the mask
+		}
 		c.problems.Errorf(at.Pos, "import", "cannot read %s: %v", name, err)
 		return nil
 	}

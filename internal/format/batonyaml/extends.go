@@ -8,32 +8,41 @@ import (
 )
 
 // inherit returns an entry of a section with what it takes from the entry that
-// it extends. Its own scalars and lists win, and maps are merged key by key.
+// it extends. Its own scalars and lists win, and maps are merged key by key. It
+// gives nil if the base is unusable: half an entry would only draw false alarms.
 func (u *unit) inherit(s section, n *yamldoc.Node, what string, chain ...string) *yamldoc.Node {
 	at := n.Get("extends")
-	name, ok := u.read(at, "extends")
-	if !ok {
+	if at == nil {
 		return n
 	}
+	name, ok := u.read(at, "extends")
 	base, exists := s[name]
-	switch {
+	switch start := slices.Index(chain, name); {
+	case !ok, !exists && u.unread:
 	case !exists:
 		u.problems.Errorf(at.Pos, "extends", "no %s is named %q", what, name).Suggest(name, keys(s))
-	case slices.Contains(chain, name):
-		u.problems.Errorf(at.Pos, "extends", "extends goes round in a cycle: %s", strings.Join(append(chain, name), " -> "))
-	case base.Value.Is(yamldoc.Map):
-		inherited := without(u.inherit(s, base.Value, what, append(chain, name)...), "name", "abstract", "default")
-		return mergeFields(inherited, n, func(_ string, base, own *yamldoc.Node) *yamldoc.Node {
-			if own.Kind == yamldoc.Null || own.Kind == yamldoc.List && len(own.Items) == 0 {
-				return base
-			}
-			if base.Kind == yamldoc.Map && own.Kind == yamldoc.Map {
-				return mergeFields(base, own, func(_ string, _, own *yamldoc.Node) *yamldoc.Node { return own })
-			}
-			return own
-		})
+	case start >= 0:
+		if cycle := chain[start:]; name == slices.Min(cycle) { // each of its members finds it
+			u.problems.Errorf(at.Pos, "extends", "extends goes round in a cycle: %s -> %s", strings.Join(cycle, " -> "), name)
+		}
+	case base.Value.Is(yamldoc.Null): // a runtime that is only named
+		return n
+	default:
+		if inherited := u.inherit(s, base.Value, what, append(chain, name)...); inherited.Is(yamldoc.Map) {
+			return mergeFields(without(inherited, "name", "abstract", "default"), n, inheritValue)
+		}
 	}
-	return n
+	return nil
+}
+
+func inheritValue(_ string, base, own *yamldoc.Node) *yamldoc.Node {
+	switch {
+	case own.Kind == yamldoc.Null, own.Kind == yamldoc.List && len(own.Items) == 0:
+		return base
+	case base.Kind == yamldoc.Map && own.Kind == yamldoc.Map:
+		return mergeFields(base, own, func(_ string, _, own *yamldoc.Node) *yamldoc.Node { return own })
+	}
+	return own
 }
 
 // extendStep returns a step merged over the map that it extends: lists are

@@ -60,15 +60,15 @@ func (st *step) parallel() {
 	}
 	for _, branch := range scopes {
 		st.publish(branch, st.scope)
-		st.hide(branch, "that step has not run at this point, or runs in another branch of the same parallel step")
+		st.hide(branch, "that step has not finished at this point, or runs in another branch of the same parallel step")
 	}
 	st.node.Body = body
 	st.shapeAs("branches", anInt, func(any) any { return value.Int(len(body.Branches)) })
 }
 
 func (st *step) loop() {
-	n := st.yaml.Get("loop")
-	if !st.object(n, only("loop", "steps until max")) {
+	n := mended(st.yaml.Get("loop"), innerKeySet("loop").known, "steps")
+	if !st.object(n, innerKeySet("loop")) {
 		return
 	}
 	first := len(st.loose)
@@ -109,6 +109,7 @@ func (st *step) choose() {
 		}
 	}
 	st.publish(joined, st.scope)
+	st.hide(joined, "that step has not finished at this point, or is in another arm of the same switch")
 	st.node.Body = body
 	st.shapeAs("arm", anInt, itself)
 }

@@ -37,7 +37,7 @@ func (st *step) width() int {
 		st.problems.Errorf(parallel.Pos, "form", "beside for_each, parallel is true or false").WithHint("put the branches in a step under steps")
 	case st.boolean(parallel, "parallel"):
 		return st.integer(concurrency, "concurrency", 1, defaultWidth)
-	case concurrency != nil:
+	case concurrency != nil && !misspells(st.yaml, "parallel"):
 		st.problems.Errorf(concurrency.Pos, "key", "concurrency has no effect without parallel: true")
 	}
 	return 0
@@ -45,10 +45,10 @@ func (st *step) width() int {
 
 func (st *step) refuseWithoutForEach() {
 	for _, key := range []string{"parallel", "concurrency"} {
-		if field, ok := st.yaml.Field(key); ok && field.Value.Kind != yamldoc.List {
-			st.problems.Errorf(field.Key.Pos, "key", "%s: %s has no effect without for_each", key, field.Value.Text)
-		} else if ok && key == "concurrency" {
-			st.expect(field.Value, yamldoc.Scalar, key)
+		if field, ok := st.yaml.Field(key); ok && (field.Value.Kind != yamldoc.List || key == "concurrency") {
+			st.problems.Errorf(field.Key.Pos, "key", "%s has no effect without for_each", key).
+				WithHint("add for_each, or list branches under parallel")
+			return
 		}
 	}
 }
@@ -61,11 +61,13 @@ func (st *step) over(n *yamldoc.Node) (program.Expr[[]any], *shape) {
 		list, known := st.list(n.Items, st.scope)
 		return list, known.item
 	}
-	if !st.expect(n, yamldoc.Scalar, "for_each") {
+	if n.Kind != yamldoc.Scalar {
+		st.problems.Errorf(n.Pos, "type", "for_each needs a list or a reference to one, not %s", n.Describe())
 		return nil, nil
 	}
 	source := st.expandSettings(n.Text, n)
-	if match := barePath.FindStringSubmatch(source); match != nil && st.scope.lookup(match[1]) != nil {
+	// Nobody means to go over one word, though a setting may list just one.
+	if match := barePath.FindStringSubmatch(source); match != nil && (source == n.Text || st.scope.lookup(match[1]) != nil) {
 		source = "{{." + strings.TrimPrefix(source, ".") + "}}"
 	}
 	t, known := st.template(source, n, st.scope)

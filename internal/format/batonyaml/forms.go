@@ -26,6 +26,7 @@ var (
 	forms       []*form
 	agentForm   *form
 	commandForm *form
+	anyStepKey  []string
 )
 
 func init() {
@@ -50,6 +51,10 @@ func init() {
 		newForm("an assert step", "assert", "", (*step).assert),
 		newForm("a fail step", "fail", "", (*step).fail),
 	}
+	anyStepKey = slices.Concat(hookKeys.known, stepKeys.unsupported, agentForm.keys.unsupported)
+	for _, f := range forms {
+		anyStepKey = append(anyStepKey, f.keys.known...)
+	}
 }
 
 // formWith returns the form that has a key, or nil.
@@ -67,7 +72,10 @@ func (st *step) form(common keySet) *form {
 	var first *yamldoc.Node
 	for _, field := range st.fields(st.yaml, "") {
 		if name := unsupportedForm(field); name != "" {
-			st.problems.Errorf(field.Key.Pos, "unsupported", "%s are not supported", name)
+			d := st.problems.Errorf(field.Key.Pos, "unsupported", "%s are not supported", name)
+			if field.Key.Text == "run" {
+				d.WithHint(`to run a script, write command: [sh, -c, "..."]`)
+			}
 			return nil
 		}
 		switch marked := st.markedBy(field); {
@@ -75,14 +83,18 @@ func (st *step) form(common keySet) *form {
 		case chosen == nil:
 			chosen, first = marked, field.Key
 		case marked != chosen || first.Text != "type" && field.Key.Text != "type":
+			hint := "split it into two steps"
+			if first.Text == "loop" && field.Key.Text == "steps" {
+				hint = "steps belongs inside loop"
+			}
 			st.problems.Errorf(field.Key.Pos, "form", "a step does one thing, but this one has both %q and %q", first.Text, field.Key.Text).
-				WithHint("split it into two steps")
+				WithHint("%s", hint)
+			st.lacksSteps = true
 			return nil
 		}
 	}
 	if chosen == nil {
-		st.reportFormless(common)
-		return nil
+		return st.formless(common)
 	}
 	st.object(st.yaml, common.plus(chosen.keys))
 	return chosen
@@ -102,6 +114,9 @@ func unsupportedForm(field yamldoc.Field) string {
 func (st *step) markedBy(field yamldoc.Field) *form {
 	key := field.Key.Text
 	switch {
+	case key == "type" && formWith(field.Value.Text) != nil && field.Value.Text != "agent" && field.Value.Text != "command":
+		st.problems.Errorf(field.Value.Pos, "value", "type cannot be %q", field.Value.Text).WithHint("leave type out, and write %s: as a key", field.Value.Text)
+		return nil
 	case key == "type":
 		return map[string]*form{"agent": agentForm, "command": commandForm}[st.choice(field.Value, "type", "agent", "command")]
 	case key == "parallel" && field.Value.Kind != yamldoc.List: // the switch of for_each
@@ -113,7 +128,9 @@ func (st *step) markedBy(field yamldoc.Field) *form {
 	return nil
 }
 
-func (st *step) reportFormless(common keySet) {
+// formless reports a step that has no form. If the form is misspelled and holds
+// other steps, it is returned all the same, so that they are checked and in scope.
+func (st *step) formless(common keySet) *form {
 	all := common
 	var marks []string
 	for _, f := range forms {
@@ -121,13 +138,18 @@ func (st *step) reportFormless(common keySet) {
 	}
 	before := len(st.problems)
 	st.object(st.yaml, all)
-	if len(st.problems) > before || st.yaml.Get("type") != nil {
-		return // a misspelled key is the likely cause
+	if guess := mended(st.yaml, all.known, "steps parallel loop switch"); guess != st.yaml {
+		st.yaml = guess
+		return st.markedBy(guess.Fields[len(guess.Fields)-1])
+	}
+	if base := st.yaml.Get("extends"); len(st.problems) > before || st.yaml.Get("type") != nil || base != nil && base.Kind != yamldoc.Map {
+		return nil // what has been reported is the likely cause
 	}
 	d := st.problems.Errorf(startOf(st.yaml), "form", "this step does nothing")
 	if d.WithHint("give it one of %s", strings.Join(marks, ", ")); st.yaml.Get("prompt") != nil {
 		d.WithHint("add type: agent")
 	}
+	return nil
 }
 
 func (st *step) sleep() {

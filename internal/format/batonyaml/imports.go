@@ -10,7 +10,7 @@ import (
 
 // document returns a file's top level, merged over those that it imports.
 func (u *unit) document(root *yamldoc.Node) *yamldoc.Node {
-	own := withoutAnchors(root)
+	own := mended(withoutAnchors(root), documentKeys.known, "inputs outputs settings imports workflows runtimes")
 	u.declareSettings(own, false) // an import's path may use one
 	var merged *yamldoc.Node
 	for _, imported := range u.importAll(own.Get("imports"), true) {
@@ -70,6 +70,8 @@ func (u *unit) importAll(patterns *yamldoc.Node, mustMatch bool) []*yamldoc.Node
 		for _, name := range u.match(n, mustMatch) {
 			if tree := u.load(name, n); tree != nil {
 				trees = append(trees, tree)
+			} else {
+				u.unread = true
 			}
 		}
 	}
@@ -81,6 +83,7 @@ func (u *unit) match(n *yamldoc.Node, mustMatch bool) []string {
 	dir := filepath.Dir(n.Pos.File.Name)
 	switch {
 	case !ok:
+		u.unread = true
 		return nil
 	case !strings.ContainsAny(pattern, "*?["):
 		return []string{beside(dir, pattern)}
@@ -92,9 +95,10 @@ func (u *unit) match(n *yamldoc.Node, mustMatch bool) []string {
 	}
 	names, err := u.files.Glob(dir, pattern)
 	if err != nil {
-		u.problems.Errorf(n.Pos, "import", "%q: %v", pattern, err)
+		u.problems.Errorf(n.Pos, "import", "%q is not a valid glob", pattern).WithHint(`close each "[" with "]"`)
 	} else if len(names) == 0 && mustMatch {
 		u.problems.Errorf(n.Pos, "import", "no file matches %q", pattern)
+		u.unread = true
 	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == n.Pos.File.Name })
 }

@@ -65,14 +65,48 @@ func (u *unit) object(n *yamldoc.Node, k keySet) bool {
 	}
 	for _, field := range n.Fields {
 		if !slices.Contains(k.known, field.Key.Text) && field.Value.Tag != yamldoc.Reset {
-			u.badKey(field.Key, k)
+			u.badKey(n, field, k)
 		}
 	}
 	return true
 }
 
-func (u *unit) badKey(key *yamldoc.Node, k keySet) {
-	name := key.Text
+// mended returns n with a right key beside each misspelling of one of the given
+// keys, which define names. The misspelling is reported, and then nothing else is.
+func mended(n *yamldoc.Node, known []string, keys string) *yamldoc.Node {
+	if !n.Is(yamldoc.Map) {
+		return n
+	}
+	for _, field := range n.Fields {
+		if slices.Contains(known, field.Key.Text) {
+			continue
+		}
+		if near, _ := diag.Nearest(field.Key.Text, known); slices.Contains(words(keys), near) && n.Get(near) == nil {
+			n = n.WithFields(append(slices.Clone(n.Fields), madeUp(near, field.Value)))
+		}
+	}
+	return n
+}
+
+// madeUp returns a field for a value that was written under another key, or none.
+func madeUp(key string, value *yamldoc.Node) yamldoc.Field {
+	return yamldoc.Field{Key: &yamldoc.Node{Kind: yamldoc.Scalar, Pos: value.Pos, Text: key}, Value: value}
+}
+
+// innerKeys are those of the maps inside a step, which are easily indented too little.
+var innerKeys = map[string]string{
+	"approval": "prompt show on_reject back_to timeout",
+	"await":    "event timeout",
+	"loop":     "steps until max",
+	"retry":    "max backoff while_output_matches interval timeout",
+}
+
+func innerKeySet(key string) keySet { return only(key, innerKeys[key]) }
+
+func (u *unit) badKey(n *yamldoc.Node, field yamldoc.Field, k keySet) {
+	key, name := field.Key, field.Key.Text
+	_, isSlip := diag.Nearest(name, k.known)
+	holder := slices.IndexFunc(n.Fields, func(other yamldoc.Field) bool { return slices.Contains(innerKeySet(other.Key.Text).known, name) })
 	switch {
 	case slices.Contains(k.unsupported, name):
 		u.problems.Errorf(key.Pos, "unsupported", "%q is not supported in %s", name, k.what)
@@ -80,9 +114,15 @@ func (u *unit) badKey(key *yamldoc.Node, k keySet) {
 		u.problems.Warnf(key.Pos, "ignored", "%q tunes something that Baton does not have, and is ignored", name)
 	case strings.HasPrefix(name, "x-"):
 		u.problems.Errorf(key.Pos, "key", "%q is not a key of %s", name, k.what).WithHint("x- keys belong at the top level")
+	case holder >= 0:
+		u.problems.Errorf(key.Pos, "key", "%q is not a key of %s", name, k.what).WithHint("it belongs inside %s", n.Fields[holder].Key.Text)
+	case name == "on" && k.what == documentKeys.what:
+		u.problems.Errorf(key.Pos, "key", "%q is not a key of %s", name, k.what).WithHint("it belongs on an entry of triggers")
+	case !isSlip && field.Value.Kind == yamldoc.Null && field.Value.Text == "" && n.Pos.Line == key.Pos.Line && n.Pos.Column < key.Pos.Column:
+		u.problems.Errorf(key.Pos, "key", "unknown key %q in %s", name, k.what).WithHint("inside { }, put quotes around text that has a comma")
 	case slices.Contains(k.known, "continue_on_error") && formWith(name) != nil:
 		u.problems.Errorf(key.Pos, "key", "%q is not a key of %s", name, k.what).WithHint("it belongs on %s", formWith(name).keys.what)
 	default:
-		u.problems.Errorf(key.Pos, "key", "unknown key %q in %s", name, k.what).WithHint("%s", diag.Suggestion(name, k.known))
+		u.problems.Errorf(key.Pos, "key", "unknown key %q in %s", name, k.what).Suggest(name, k.known)
 	}
 }

@@ -19,7 +19,17 @@ func (u *unit) expect(n *yamldoc.Node, kind yamldoc.Kind, what string) bool {
 		return n != nil
 	}
 	want := map[yamldoc.Kind]string{yamldoc.Scalar: "text", yamldoc.List: "a list", yamldoc.Map: "a map"}[kind]
-	u.problems.Errorf(n.Pos, "type", "%s must be %s, not %s", what, want, n.Describe())
+	d := u.problems.Errorf(n.Pos, "type", "%s must be %s, not %s", what, want, n.Describe())
+	switch {
+	case kind == yamldoc.List && n.Kind == yamldoc.Map:
+		d.WithHint(`start each item with "- "`)
+	case kind == yamldoc.Scalar && n.Kind == yamldoc.Null:
+		d.WithHint(`write "" for no text, and put quotes around text that starts with "#"`)
+	case kind == yamldoc.Scalar && len(n.Items)+len(n.Fields) == 1:
+		d.WithHint(`put quotes around text that starts with "[" or "{", or has ": " in it`)
+	case what == "retry" && n.Kind == yamldoc.Scalar:
+		d.WithHint("write retry: { max: 3 }")
+	}
 	return false
 }
 
@@ -30,14 +40,18 @@ func (u *unit) require(n *yamldoc.Node, key, what string) *yamldoc.Node {
 		return v
 	}
 	// A misspelling of the key has been reported already.
-	misspelled := slices.ContainsFunc(n.Fields, func(field yamldoc.Field) bool {
-		_, near := diag.Nearest(field.Key.Text, []string{key})
-		return near
-	})
-	if !misspelled || len(u.problems) == 0 {
+	if !misspells(n, key) || u.problems.Errors() == 0 {
 		u.problems.Errorf(startOf(n), "required", "%s needs %q", what, key)
 	}
 	return nil
+}
+
+// misspells reports whether a key of n is close to one of the given keys.
+func misspells(n *yamldoc.Node, keys ...string) bool {
+	return n != nil && slices.ContainsFunc(n.Fields, func(field yamldoc.Field) bool {
+		near, ok := diag.Nearest(field.Key.Text, keys)
+		return ok && near != field.Key.Text
+	})
 }
 
 // startOf points at the first key of a map, which a reader can find.
@@ -87,11 +101,12 @@ func (u *unit) text(n *yamldoc.Node, what string) string {
 }
 
 func (u *unit) read(n *yamldoc.Node, what string) (text string, ok bool) {
-	before := len(u.problems)
-	if u.isText(n, what) {
-		text = u.expandVars(u.expandSettings(n.Text, n), n)
+	if !u.isText(n, what) {
+		return "", false
 	}
-	return text, n != nil && len(u.problems) == before
+	gaps := u.gaps
+	text = u.expandVars(u.expandSettings(n.Text, n), n)
+	return text, u.gaps == gaps
 }
 
 func (u *unit) choice(n *yamldoc.Node, what string, choices ...string) string {

@@ -1,6 +1,7 @@
 package batonyaml
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,8 +27,10 @@ type use struct {
 	site *site
 	// path is the reference without the older spelling around it.
 	path []string
-	// wrap is the part of that spelling which the reference stopped short of.
-	wrap []string
+	// wrapped is set for steps.ID, which stops short of its "outputs".
+	wrapped bool
+	// serial is the compiler's when it came to the reference.
+	serial int
 }
 
 func (s *site) Names() []string { return s.scope.all() }
@@ -35,11 +38,15 @@ func (s *site) Names() []string { return s.scope.all() }
 func (s *site) Expand(text string) string { return s.flow.expandVars(text, s.node) }
 
 func (s *site) Bind(ref *lang.Ref) {
-	u := &use{Ref: ref, site: s, path: ref.Path}
+	u := &use{Ref: ref, site: s, path: ref.Path, serial: s.flow.serial}
+	if ref.Need == lang.Shadowed {
+		u.warnIfMeant()
+		return
+	}
 	if p := ref.Path; p[0] == "steps" && len(p) > 1 { // steps.ID.outputs.FIELD
 		switch {
 		case len(p) == 2:
-			u.path, u.wrap = p[1:], []string{"outputs"}
+			u.path, u.wrapped = p[1:], true
 		case p[2] == "outputs":
 			u.path = slices.Concat(p[1:2], p[3:])
 		default:
@@ -56,6 +63,16 @@ func (s *site) Bind(ref *lang.Ref) {
 
 func (u *use) pos() diag.Pos { return u.site.node.Find(u.Spelling) }
 
+// warnIfMeant reports a path that reads the item of a range, but fits the scope.
+func (u *use) warnIfMeant() {
+	if root := u.site.scope.lookup(u.path[0]); root != nil && root.shape != nil {
+		if _, fits := root.shape.fields[u.path[1]]; fits {
+			u.site.flow.problems.Warnf(u.pos(), "reference", "inside range or with, %s is read from the item", u.Spelling).
+				WithHint("to read the workflow's own, write $%s", u.Spelling)
+		}
+	}
+}
+
 // resolve binds the reference if its root is in s.
 func (u *use) resolve(s *scope) bool {
 	root := s.lookup(u.path[0])
@@ -69,8 +86,8 @@ func (u *use) bind(root *symbol) {
 	rest := u.path[1:]
 	u.Read = func(s program.Scope) any {
 		v := value.Get(root.read(s), rest...)
-		if v != nil && u.wrap != nil {
-			return map[string]any{u.wrap[0]: v}
+		if v != nil && u.wrapped {
+			return map[string]any{"outputs": v}
 		}
 		return v
 	}
@@ -83,7 +100,7 @@ func (u *use) bind(root *symbol) {
 		}
 		known = inner
 	}
-	if u.wrap == nil {
+	if !u.wrapped {
 		u.site.last = known
 	}
 }
@@ -106,8 +123,12 @@ func (u *use) reportField(parent *shape, name, key string, certain bool) {
 		problems.Warnf(u.pos(), "reference", "%s may have no field %q", name, key).Suggest(key, keys(parent.fields))
 	case parent.typ != value.Map:
 		problems.Errorf(u.pos(), "reference", "%s is %s, and has no field %q", name, parent.typ.Article(), key)
+	case len(parent.fields) == 0 && name == "inputs":
+		problems.Errorf(u.pos(), "reference", "%s has no field %q", name, key).WithHint("declare it under this workflow's inputs")
 	case len(parent.fields) == 0:
-		problems.Errorf(u.pos(), "reference", "%s has no field %q", name, key).WithHint("it has no fields at all; declare the ones that you need")
+		problems.Errorf(u.pos(), "reference", "%s has no field %q", name, key).WithHint("it is empty; a called workflow gives only what is under its outputs")
+	case name == "hook" && key == "failure":
+		problems.Errorf(u.pos(), "reference", "%s has no field %q", name, key).WithHint("%s", placedNames["error"])
 	default:
 		problems.Errorf(u.pos(), "reference", "%s has no field %q", name, key).Suggest(key, keys(parent.fields))
 	}
@@ -175,12 +196,16 @@ func (f *flow) bindContext(u *use, origins []*flow) {
 		}
 	}
 	reason := f.whyHidden(root, origins)
-	near, isNear := diag.Nearest(root, u.site.scope.all())
+	near := f.nearestName(root)
+	isNear := near != ""
 	dotted := len(u.path) > 1
 	// With open inputs any root could be one, so only likely mistakes are refused.
 	suspect := dotted && (isNear && !declared || reason != "") || reason != "" && !declared && !slices.Contains(f.InputNames(), root)
 	if (declared || open) && !suspect {
 		u.bind(variable(program.VarContext, nil, root))
+		return
+	}
+	if f.lacksSteps && reason == "" && f.problems.Errors() > 0 {
 		return
 	}
 	report := f.problems.Errorf
@@ -196,13 +221,28 @@ func (f *flow) bindContext(u *use, origins []*flow) {
 		d.WithHint("%s", reason)
 	case isNear:
 		d.WithHint("did you mean %q?", near)
-	default:
-		d.Suggest(root, u.site.scope.all())
+	case u.MayBeText:
+		d.WithHint("if it is text, put quotes around it")
+	case len(f.problems) < mostAdvised:
+		d.Suggest(root, u.site.scope.written(u.serial))
 	}
 }
 
+// mostAdvised bounds the problems whose hint takes a search through every step.
+const mostAdvised = 100
+
+// nearestName returns the step or variable that root is likely a misspelling of.
+func (f *flow) nearestName(root string) string {
+	near, done := f.nearest[root]
+	if !done && len(f.problems) < mostAdvised {
+		near, _ = diag.Nearest(root, slices.AppendSeq(words("inputs run baton item index loop hook"), maps.Keys(f.ids)))
+		f.nearest[root] = near
+	}
+	return near
+}
+
 var placedNames = map[string]string{
-	"item":        "it is set only inside for_each, and an if beside for_each is tested before that",
+	"item":        "it is set only inside for_each; an if beside for_each is tested once, before any item",
 	"index":       "it is set only inside for_each",
 	"loop":        "it is set only inside a loop",
 	"hook":        "it is set only in hooks",

@@ -1,6 +1,7 @@
 package batonyaml
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/baton/baton/internal/diag"
@@ -25,6 +26,8 @@ type symbol struct {
 	slot     string
 	pos      diag.Pos
 	explicit bool
+	// since is the compiler's serial number when the step came into scope.
+	since int
 }
 
 func variable(name program.Var, s *shape, path ...string) *symbol {
@@ -70,6 +73,15 @@ func (s *scope) all() []string {
 	return names
 }
 
+// written lists the names that were in scope at a serial number, less the ids
+// that steps only got from their place.
+func (s *scope) written(serial int) []string {
+	return slices.DeleteFunc(s.all(), func(name string) bool {
+		sym := s.lookup(name)
+		return sym.slot != "" && !sym.explicit || sym.since > serial
+	})
+}
+
 // stepSymbol returns the symbol of a step in s. A written id has the same slot
 // wherever it stands in its space, which lets the arms of a switch share one.
 func (f *flow) stepSymbol(s *scope, id string, explicit bool, pos diag.Pos) *symbol {
@@ -93,7 +105,8 @@ func (f *flow) declare(s *scope, id string, step *symbol) {
 		}
 		f.problems.Errorf(second, "duplicate", "the id %q is taken by the step on line %d", id, first.Line).WithHint("give each step an id of its own")
 	}
-	s.names[id] = step
+	declared := *step
+	declared.since, s.names[id] = f.next(), &declared
 }
 
 // publish lets the steps after a nested list see the ids that are written in it.

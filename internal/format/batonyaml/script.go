@@ -15,34 +15,56 @@ import (
 // refuses a template in any other word that is code: there Baton knows no way to
 // keep a value from becoming syntax.
 func (st *step) findScript(argv []word) int {
-	sources := make([]string, len(argv))
+	words := make([]string, len(argv))
 	for i, w := range argv {
-		sources[i] = w.source
+		words[i] = st.expandVars(w.source, w.node) // ${SHELL} may name a shell
 	}
-	for i, source := range sources {
-		name := filepath.Base(source)
-		code := shell.CodeArgument(name, sources[i+1:])
-		if code < 0 {
-			continue
+	for i, program := range words {
+		name, args := filepath.Base(program), words[i+1:]
+		runs := shell.KeepsEnvironment(words[:i])
+		if code := shell.CodeArgument(name, args); code >= 0 && shell.IsShell(name) && runs {
+			return i + 1 + code
+		} else if code >= 0 {
+			st.refuseTemplates(argv[i+1+code], name)
+			break
 		}
-		code += i + 1
-		if shell.IsShell(name) && shell.KeepsEnvironment(sources[:i]) {
-			return code
+		if stdin := st.yaml.Get("stdin"); runs && stdin != nil && shell.ReadsCode(name, args) {
+			st.refuseTemplates(word{st.expandSettings(stdin.Text, stdin), stdin}, name)
 		}
-		if at := strings.Index(argv[code].source, "{{"); at >= 0 {
-			st.refuseInCode(argv[code], lang.Pieces(argv[code].source[at:])[0].Text, "in code that "+name+" runs")
+		if runs && name == "ssh" {
+			for _, w := range argv[i+1+shell.RemoteCommand(args):] {
+				st.refuseTemplates(w, name)
+			}
 		}
-		break
 	}
 	return -1
 }
 
-func (st *step) refuseInCode(w word, text, where string) {
-	st.problems.Errorf(w.node.Find(text), "shell", "%s cannot stand %s, where its value could run as code", text, where).
-		WithHint(`pass it as data: add env: { VALUE: %s } to the step, and read "$VALUE"`, strconv.Quote(text))
+func (st *step) refuseTemplates(w word, program string) {
+	for _, piece := range lang.Pieces(w.source) {
+		if piece.IsAction {
+			st.refuseInCode(w, piece.Text, "in code that "+program+" runs")
+			return
+		}
+	}
 }
 
-var controlAction = regexp.MustCompile(`^\{\{-?\s*((if|else|end|range|with|define|block|template)\b|\$\w+\s*:?=)`)
+func (st *step) refuseInCode(w word, text, where string) {
+	d := st.problems.Errorf(w.node.Find(text), "shell", "%s cannot stand %s, where its value would not stay data", text, where)
+	switch {
+	case strings.Contains(where, "printf"):
+		d.WithHint("write printf '%%s' %s", text)
+	case strings.Contains(where, "ssh"): // no variable gets through
+		d.WithHint("pass it as data: add stdin: %q to the step, and read it on the other side", text)
+	default:
+		d.WithHint("pass it as data: add env: { VALUE: %q } to the step, and have the code read that variable", text)
+	}
+}
+
+var (
+	controlAction = regexp.MustCompile(`^\{\{-?\s*((if|else|end|range|with|define|block|template)\b|\$\w+\s*:?=)`)
+	commentAction = regexp.MustCompile(`^\{\{(- )?/\*`)
+)
 
 // shellScript returns a script in which each template and variable has become a
 // reference to an environment variable, which it adds to env.
@@ -59,7 +81,9 @@ func (st *step) shellScript(w word, env map[string]program.Expr[string]) string 
 			return ""
 		} else if piece.IsAction {
 			t, _ := st.template(piece.Text, w.node, st.scope)
-			hole(piece.Text, t.Text, false)
+			if !commentAction.MatchString(piece.Text) {
+				hole(piece.Text, t.Text, false)
+			}
 			continue
 		}
 		last := 0
@@ -74,7 +98,10 @@ func (st *step) shellScript(w word, env map[string]program.Expr[string]) string 
 		}
 		parts = append(parts, shell.Part{Text: piece.Text[last:]})
 	}
-	script, refusals := shell.Join(parts)
+	script, refusals, err := shell.Join(parts)
+	if err != nil {
+		st.problems.Errorf(w.node.Pos, "shell", "a script with values in it must parse, and this one does not: %v", err)
+	}
 	for _, refusal := range refusals {
 		st.refuseInCode(w, refusal.Part.Text, refusal.Where)
 	}

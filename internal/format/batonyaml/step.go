@@ -1,7 +1,9 @@
 package batonyaml
 
 import (
+	"errors"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +29,7 @@ type step struct {
 // A stepList is a list of steps while it is being compiled.
 type stepList struct {
 	block *program.Block
+	ids   map[string]*symbol
 	// loose holds, for each step so far, how many references were loose before it.
 	loose []int
 	// rework is the earliest step that the one being compiled can go back to, or -1.
@@ -35,21 +38,22 @@ type stepList struct {
 
 // steps compiles a list of steps, and adds them to s.
 func (f *flow) steps(n *yamldoc.Node, s *scope) *program.Block {
-	list := &stepList{block: &program.Block{}}
+	list := &stepList{block: &program.Block{}, ids: map[string]*symbol{}}
 	items := f.items(n, "steps")
 	if len(items) == 0 && (n.Is(yamldoc.List) || n.Is(yamldoc.Null)) {
 		f.problems.Errorf(n.Pos, "required", "a list of steps cannot be empty")
+	} else if len(items) == 0 {
+		f.lacksSteps = true
 	}
-	ids := map[string]*symbol{}
 	for i, item := range items {
 		list.loose, list.rework = append(list.loose, len(f.loose)), -1
 		node, sym := f.step(item, s, "step"+strconv.Itoa(i+1), list, stepKeys)
-		if other := ids[node.ID]; other != nil && other.slot != sym.slot {
+		if other := list.ids[node.ID]; other != nil && other.slot != sym.slot {
 			f.problems.Errorf(sym.pos, "duplicate", "the id %q is taken by the step on line %d", node.ID, other.pos.Line).
 				WithHint("a step with no id is named after its place in the list")
 		}
 		f.declare(s, node.ID, sym)
-		ids[node.ID], list.block.Steps = sym, append(list.block.Steps, node)
+		list.ids[node.ID], list.block.Steps = sym, append(list.block.Steps, node)
 		if list.rework >= 0 {
 			f.comeRound(list.loose[list.rework], s)
 		}
@@ -61,7 +65,7 @@ var idPattern = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 
 // step compiles one step. The caller decides who sees the symbol.
 func (f *flow) step(n *yamldoc.Node, s *scope, defaultID string, list *stepList, common keySet) (*program.Node, *symbol) {
-	n = f.extendStep(n)
+	n = mended(f.extendStep(n), anyStepKey, "id for_each with output_schema extends")
 	id, sym := f.identify(n, s, defaultID)
 	node := &program.Node{ID: id, Slot: sym.slot, Pos: startOf(n), Body: &program.Block{}}
 	if !f.expect(n, yamldoc.Map, "a step") {
@@ -106,7 +110,7 @@ func (f *flow) identify(n *yamldoc.Node, s *scope, defaultID string) (string, *s
 		f.problems.Errorf(at.Pos, "value", "the id %q is reserved", id)
 	default:
 		if _, known := f.ids[id]; !known {
-			f.ids[id] = "the step " + id + " has not run at this point"
+			f.ids[id] = "the step " + id + " has not finished at this point"
 		}
 		return id, f.stepSymbol(s, id, true, at.Pos)
 	}
@@ -123,14 +127,17 @@ func (st *step) work(sym *symbol, common keySet) {
 		own := *sym
 		own.shape = st.outputs
 		if n.Kind == yamldoc.List { // a block stands wherever a step does
-			n = n.WithFields([]yamldoc.Field{{Key: &yamldoc.Node{Kind: yamldoc.Scalar, Pos: n.Pos, Text: "steps"}, Value: n}})
+			n = n.WithFields([]yamldoc.Field{madeUp("steps", n)})
 		}
-		st.node.Compensate, _ = st.step(n, st.private(st.scope.with(st.node.ID, &own)), "compensate", nil, stepKeys)
+		inner := st.private(st.scope.with(st.node.ID, &own))
+		undo, undoSym := st.step(n, inner, "compensate", nil, stepKeys)
+		st.node.Compensate, inner.names[undo.ID] = undo, undoSym
+		st.hide(inner, "that step is part of a compensation, and nothing else can read its outputs")
 	}
 }
 
 func (st *step) retry(n *yamldoc.Node) *program.Retry {
-	if !st.object(n, only("retry", "max backoff while_output_matches interval timeout")) {
+	if !st.object(n, innerKeySet("retry")) {
 		return nil
 	}
 	retry := &program.Retry{
@@ -147,8 +154,8 @@ func (st *step) retry(n *yamldoc.Node) *program.Retry {
 	at := n.Get("while_output_matches")
 	if pattern, ok := st.read(at, "while_output_matches"); ok {
 		re, err := regexp.Compile(pattern)
-		if err != nil {
-			st.problems.Errorf(at.Pos, "syntax", "%v", err)
+		if e, ok := errors.AsType[*syntax.Error](err); ok { // its text could quote part of a secret
+			st.problems.Errorf(at.Pos, "syntax", "while_output_matches is not a regular expression: %s", e.Code)
 		}
 		retry.While = func(result any) bool { return slices.ContainsFunc(rawOutputs(result), re.MatchString) }
 	}

@@ -21,11 +21,11 @@ func (u *unit) expandSettings(text string, at *yamldoc.Node) string {
 	return u.pasteSettings(text, at, nil)
 }
 
+// pasteSettings leaves in place what it cannot fill in, so that the text still parses.
 func (u *unit) pasteSettings(text string, at *yamldoc.Node, open []string) string {
 	if !strings.Contains(text, "${") {
 		return text
 	}
-	size := len(text)
 	return settingPattern.ReplaceAllStringFunc(text, func(token string) string {
 		match := settingPattern.FindStringSubmatch(token)
 		if strings.HasPrefix(token, "$$") {
@@ -33,24 +33,27 @@ func (u *unit) pasteSettings(text string, at *yamldoc.Node, open []string) strin
 		} else if match[1] == "env" {
 			return "${" + match[2] + "}"
 		}
-		pasted := u.setting(match[2], at, token, open)
-		if size += len(pasted); size > u.limits.FileBytes.Max {
-			u.problems.Errorf(at.Pos, "limit", "with its settings written out, this text in bytes is over %s", u.limits.FileBytes)
-			return ""
+		pasted, ok := u.setting(match[2], at, token, open)
+		if limit := u.limits.FileBytes; ok && u.grown <= limit.Max {
+			if u.grown += len(pasted); u.grown <= limit.Max {
+				return pasted
+			}
+			u.problems.Errorf(at.Find(token), "limit", "with its settings written out, the file's size in bytes is over %s", limit)
 		}
-		return pasted
+		u.gaps++
+		return token
 	})
 }
 
-func (u *unit) setting(name string, at *yamldoc.Node, token string, open []string) string {
+func (u *unit) setting(name string, at *yamldoc.Node, token string, open []string) (text string, ok bool) {
 	if text, done := u.pasted[name]; done {
-		return text
+		return text, true
 	}
 	n := u.settings[name]
-	if n == nil && u.main != u {
-		return u.main.setting(name, at, token, open)
-	}
 	switch {
+	case n == nil && u.main != u:
+		return u.main.setting(name, at, token, open)
+	case n == nil && u.unread:
 	case n == nil:
 		u.problems.Errorf(at.Find(token), "variable", "the setting %q is not declared", name).Suggest(name, keys(u.settings))
 	case slices.Contains(open, name):
@@ -59,9 +62,9 @@ func (u *unit) setting(name string, at *yamldoc.Node, token string, open []strin
 		u.problems.Errorf(n.Pos, "variable", "the setting %q must be text, and not empty", name)
 	default:
 		u.pasted[name] = u.pasteSettings(n.Text, n, append(open, name))
-		return u.pasted[name]
+		return u.pasted[name], true
 	}
-	return ""
+	return "", false
 }
 
 func (u *unit) expandVars(text string, at *yamldoc.Node) string {
@@ -85,9 +88,13 @@ func (u *unit) variable(token string, at *yamldoc.Node) (text string, outside bo
 		return token, false
 	}
 	text, ok, err := u.files.Var(name)
-	if err != nil {
+	if !ok {
+		u.gaps++
+	}
+	if err != nil && !u.badEnvFile {
 		u.problems.Errorf(at.Find(token), "variable", "cannot look up %s: %v", token, err)
-	} else if !ok {
+		u.badEnvFile = true
+	} else if err == nil && !ok {
 		u.problems.Errorf(at.Find(token), "variable", "the variable %s is not set", name).
 			WithHint("set it in the environment or in baton.env; for a shell's own variable, write $%s or $%s", name, token)
 	}

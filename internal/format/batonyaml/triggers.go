@@ -15,7 +15,9 @@ func (u *unit) triggers() []*flow {
 		if entry.Key == nil {
 			continue
 		}
-		if first, taken := named[entry.Key.Text]; taken {
+		if first, taken := named[entry.Key.Text]; taken && first.Key == entry.Key && !u.triggered.Is(yamldoc.List) {
+			u.problems.Errorf(entry.Key.Pos, "duplicate", "%q lists several triggers, but a manual one needs a name of its own", entry.Key.Text)
+		} else if taken {
 			u.problems.Errorf(entry.Key.Pos, "duplicate", "two triggers are named %q: this one, and the one at %s", entry.Key.Text, first.Key.Pos)
 		}
 		named[entry.Key.Text] = entry
@@ -34,6 +36,9 @@ func (u *unit) triggerEntries(n *yamldoc.Node, seen map[*yamldoc.Node]bool) []ya
 	var entries []yamldoc.Field
 	if n.Is(yamldoc.Map) {
 		for _, field := range u.fields(n, "triggers") {
+			if len(oneOrMore(field.Value)) == 0 {
+				u.problems.Errorf(field.Key.Pos, "required", "the trigger %q is empty", field.Key.Text)
+			}
 			for _, instance := range oneOrMore(field.Value) {
 				entries = append(entries, yamldoc.Field{Key: field.Key, Value: instance})
 				if name := instance.Get("name"); name != nil && name.Text != field.Key.Text {
@@ -61,7 +66,7 @@ func (u *unit) triggerEntries(n *yamldoc.Node, seen map[*yamldoc.Node]bool) []ya
 }
 
 func (u *unit) trigger(entry yamldoc.Field, named section) *flow {
-	n := u.inherit(named, entry.Value, "trigger")
+	n := u.inherit(named, mended(entry.Value, triggerKeys.known, "inputs extends"), "trigger")
 	if !u.object(n, triggerKeys) {
 		return nil
 	}

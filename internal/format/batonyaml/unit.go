@@ -20,10 +20,13 @@ type unit struct {
 	single    *yamldoc.Node // the top level, if it is itself a workflow
 	workflows section
 	compiled  map[string]*flow
+	top       *flow // single, once it is compiled
 	runtimes  map[string]*runtime
 	preferred string // the runtime marked as the default
 	triggered *yamldoc.Node
 	dryRun    bool
+	// connectors are those that the file declares, though none is supported.
+	connectors []string
 }
 
 func (c *compiler) newUnit(file string, root *yamldoc.Node) *unit {
@@ -39,11 +42,17 @@ func (c *compiler) newUnit(file string, root *yamldoc.Node) *unit {
 		return u
 	}
 	if !u.expect(root, yamldoc.Map, "a workflow file") {
+		c.unread = true
 		return u
 	}
 	doc := u.document(root)
 	u.object(doc, documentKeys)
 	u.dryRun = u.boolean(doc.Get("dry_run"), "dry_run")
+	if n := doc.Get("connectors"); n != nil {
+		for _, field := range n.Fields {
+			u.connectors = append(u.connectors, field.Key.Text)
+		}
+	}
 	u.readPolicy(doc.Get("policy"))
 	u.readRuntimes(doc.Get("runtimes"))
 	u.workflows, u.triggered = u.section("workflows", doc.Get("workflows")), doc.Get("triggers")

@@ -24,6 +24,7 @@ func (st *step) verb() {
 		st.node.Body = &program.Do{Action: verb(expr)}
 	case slices.Contains(words("kv sql blob memory conductor baton"), family), name == "workflow.list", name == "workflow.save":
 		st.problems.Errorf(at.Pos, "unsupported", "the verb %q is not supported", name)
+	case slices.Contains(st.main.connectors, family): // they have been refused
 	default:
 		st.problems.Errorf(at.Pos, "reference", "unknown verb %q", name).Suggest(name, append(keys(st.Verbs), runVerb))
 	}
@@ -36,6 +37,7 @@ func (st *step) runWorkflow(at, options *yamldoc.Node) {
 	}
 	name, steps := options.Get("name"), options.Get("steps")
 	switch {
+	case name == nil && steps == nil && misspells(options, "name", "steps"):
 	case (name == nil) == (steps == nil):
 		st.problems.Errorf(at.Pos, "form", "%s needs either name or steps in its options", runVerb)
 	case steps != nil:

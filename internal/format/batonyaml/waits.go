@@ -1,8 +1,6 @@
 package batonyaml
 
 import (
-	"slices"
-
 	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
@@ -13,13 +11,13 @@ func shorthand(n *yamldoc.Node, key string) *yamldoc.Node {
 	if n.Kind != yamldoc.Scalar {
 		return n
 	}
-	return n.WithFields([]yamldoc.Field{{Key: &yamldoc.Node{Kind: yamldoc.Scalar, Pos: n.Pos, Text: key}, Value: n}})
+	return n.WithFields([]yamldoc.Field{madeUp(key, n)})
 }
 
 func (st *step) approval() {
 	st.outputs = object(fields{"approved": aBoolean, "who": aString, "note": aString})
 	n := shorthand(st.yaml.Get("approval"), "prompt")
-	if !st.object(n, only("approval", "prompt show on_reject back_to timeout")) {
+	if !st.object(n, innerKeySet("approval")) {
 		return
 	}
 	onReject := st.choice(n.Get("on_reject"), "on_reject", "stop", "skip", "rework")
@@ -44,18 +42,16 @@ func (st *step) rework(n *yamldoc.Node) {
 		return
 	}
 	earlier := st.siblings.block.Steps
-	ids, target := make([]string, len(earlier)), len(earlier)-1
-	for i, node := range earlier {
-		ids[i] = node.ID
-		if producesWork(node) {
-			target = i
-		}
+	id, named := st.read(n.Get("back_to"), "back_to")
+	target := len(earlier) - 1
+	for target >= 0 && (named && earlier[target].ID != id || !named && !producesWork(earlier[target])) {
+		target--
 	}
-	if id, ok := st.read(n.Get("back_to"), "back_to"); ok {
-		if target = slices.Index(ids, id); target < 0 {
-			st.problems.Errorf(n.Get("back_to").Pos, "reference", "%q is not an earlier step of the same list", id).Suggest(id, ids)
-			return
-		}
+	if target < 0 && named {
+		st.problems.Errorf(n.Get("back_to").Pos, "reference", "%q is not an earlier step of the same list", id).Suggest(id, keys(st.siblings.ids))
+	}
+	if target < 0 {
+		target = len(earlier) - 1
 	}
 	slot := st.node.Slot
 	rejected := &program.Cond{Source: "rejected", Holds: func(s program.Scope) bool { return value.Get(s.Step(slot), "approved") == false }}
@@ -74,14 +70,14 @@ func producesWork(n *program.Node) bool {
 func (st *step) await() {
 	st.outputs = object(fields{"event": aString, "payload": nil})
 	n := shorthand(st.yaml.Get("await"), "event")
-	if !st.object(n, only("await", "event timeout")) {
+	if !st.object(n, innerKeySet("await")) {
 		return
 	}
 	body := &program.Await{Timeout: st.duration(n.Get("timeout"), "timeout", 0)}
 	if at := st.require(n, "event", "await"); st.isText(at, "event") {
 		t, _ := st.template(st.expandSettings(at.Text, at), at, st.scope)
 		name, literal := t.Literal()
-		if body.Event, body.Name = t.Text, name; literal && name == "" && len(st.problems) == 0 {
+		if body.Event, body.Name = t.Text, name; literal && name == "" && (at.Text == "" || st.problems.Errors() == 0) {
 			st.problems.Errorf(at.Pos, "value", "the event has no name")
 		}
 	}

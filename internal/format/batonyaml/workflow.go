@@ -35,10 +35,14 @@ type flow struct {
 	callers []*flow
 	// chooses is set if it calls a workflow whose name is only known at run time.
 	chooses bool
+	// lacksSteps is set if steps could not be read, so that any name may be one.
+	lacksSteps bool
+	// nearest remembers what each loose root is likely a misspelling of.
+	nearest map[string]string
 }
 
 func (u *unit) newFlow(name string, n *yamldoc.Node, kind flowKind) *flow {
-	f := &flow{unit: u, kind: kind, ids: map[string]string{}, Workflow: &program.Workflow{
+	f := &flow{unit: u, kind: kind, ids: map[string]string{}, nearest: map[string]string{}, Workflow: &program.Workflow{
 		Name: name, Pos: n.Pos, Steps: &program.Block{}, OpenInputs: kind == triggerFlow && n.Get("inputs") == nil,
 	}}
 	u.flows = append(u.flows, f)
@@ -55,7 +59,7 @@ func (u *unit) workflow(name string) *flow {
 	}
 	f := u.newFlow(name, entry.Key, reusableFlow)
 	u.compiled[name] = f
-	n := u.inherit(u.workflows, entry.Value, "workflow", name)
+	n := u.inherit(u.workflows, mended(entry.Value, workflowKeys.known, "inputs outputs extends"), "workflow", name)
 	if !u.object(n, workflowKeys) {
 		f.OpenInputs = true // so that its callers are not reported too
 		return f
@@ -78,13 +82,11 @@ func (u *unit) isExtended(name string) bool {
 
 // singleWorkflow compiles the top level of the unit's file, once.
 func (u *unit) singleWorkflow() *flow {
-	if f := u.compiled[""]; f != nil {
-		return f
+	if u.top == nil {
+		u.top = u.newFlow(u.singleName(), u.single, singleFlow)
+		u.top.compile(u.single, nil)
 	}
-	f := u.newFlow(u.singleName(), u.single, singleFlow)
-	u.compiled[""] = f
-	f.compile(u.single, nil)
-	return f
+	return u.top
 }
 
 func (u *unit) singleName() string {
@@ -99,7 +101,11 @@ func (f *flow) compile(n, moreHooks *yamldoc.Node) {
 
 	before := f.rootScope(inputs)
 	after := before.child()
-	f.Steps = f.steps(f.require(n, "steps", "a workflow"), after)
+	what := "a workflow"
+	if f.kind == triggerFlow {
+		what = "a trigger"
+	}
+	f.Steps = f.steps(f.require(n, "steps", what), after)
 	if outputs := n.Get("outputs"); outputs == nil || outputs.Kind == yamldoc.Null {
 		f.Outputs, f.outputs = program.Constant[any](map[string]any{}), object(nil)
 	} else if f.expect(outputs, yamldoc.Map, "outputs") {
@@ -112,11 +118,19 @@ func (f *flow) compile(n, moreHooks *yamldoc.Node) {
 var inputTypes = words("string integer number boolean list map any")
 
 func (f *flow) readInputs(n *yamldoc.Node) *shape {
+	if n.Is(yamldoc.List) || n.Is(yamldoc.Scalar) {
+		f.problems.Errorf(n.Pos, "type", "inputs must be a map, not %s", n.Describe()).WithHint("write inputs: { NAME: { type: string } }")
+		n, f.OpenInputs = nil, true // so that their uses are not reported too
+	}
 	inputs := &shape{typ: value.Map, fields: map[string]*shape{}, open: f.OpenInputs}
 	for _, field := range f.fields(n, "inputs") {
 		input := program.Input{Name: field.Key.Text, Type: value.Any}
 		if spec := field.Value; spec.Kind == yamldoc.Scalar {
-			f.problems.Errorf(spec.Pos, "type", "an input must be a map, not %s", spec.Describe()).WithHint("write { type: %s }", spec.Text)
+			key := "default"
+			if slices.Contains(inputTypes, spec.Text) {
+				key = "type"
+			}
+			f.problems.Errorf(spec.Pos, "type", "an input must be a map, not %s", spec.Describe()).WithHint("write { %s: %s }", key, spec.Text)
 		} else if spec.Kind != yamldoc.Null && f.object(spec, only("an input", "type required default description")) {
 			f.readInput(&input, spec)
 		}
@@ -141,8 +155,11 @@ func (f *flow) readInput(input *program.Input, n *yamldoc.Node) {
 
 // literalAs reads a value that the author wrote for an input of type t.
 func (u *unit) literalAs(t value.Type, n *yamldoc.Node) (any, error) {
+	gaps := u.gaps
 	v := u.data(n)
 	switch {
+	case u.gaps > gaps: // reported already
+		return v, nil
 	case n.Kind != yamldoc.Scalar:
 	case t == value.String:
 		return u.text(n, ""), nil

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -56,7 +55,7 @@ func (s *Set) Abs(name string) string {
 	return filepath.Join(s.Dir, name)
 }
 
-// ReadFile returns the text of a file, as UTF-8 with no byte-order mark.
+// ReadFile returns the text of a file, as UTF-8 with "\n" line ends and no byte-order mark.
 func (s *Set) ReadFile(name string) ([]byte, error) {
 	if text, ok := s.Files[name]; ok {
 		return text, nil
@@ -84,8 +83,10 @@ func (s *Set) read(name string) (text []byte, err error) {
 	if len(text) > s.Limits.FileBytes.Max {
 		return nil, fmt.Errorf("its size in bytes is over %s", s.Limits.FileBytes)
 	}
-	return text, err
+	return []byte(lineEnds.Replace(string(text))), err
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Glob returns the names that match pattern inside the folder dir, in order.
 // dir is taken as it is, whatever characters it has.
@@ -143,10 +144,9 @@ func (s *Set) readEnvFiles() error {
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		more, err := godotenv.UnmarshalBytes(text)
+		more, err := parseEnv(string(text))
 		if err != nil {
-			// The library's error quotes the rest of the file, which holds secrets.
-			return fmt.Errorf("%s has a line that is not NAME=value", name)
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		maps.Copy(vars, more)
 	}

@@ -19,8 +19,7 @@ const rule = "yaml"
 // and returns nil if there is no tree to check further.
 func Parse(name string, text []byte, limits program.Limits, problems *diag.List) *Node {
 	p := &parser{file: diag.NewFile(name, string(text)), limits: limits, problems: problems, anchored: map[*yaml.Node]*measured{}}
-	if !utf8.Valid(text) {
-		p.reportEncoding()
+	if !p.checkCharacters() {
 		return nil
 	}
 	document := p.load(text)
@@ -53,17 +52,6 @@ func (p *parser) at(line, column int) diag.Pos {
 	return diag.Pos{File: p.file, Line: max(line, 1), Column: max(column, 1)}
 }
 
-func (p *parser) reportEncoding() {
-	for i, line := range p.file.Lines {
-		if !utf8.ValidString(line) {
-			before, _, _ := strings.Cut(strings.ToValidUTF8(line, "\x00"), "\x00")
-			p.file.Lines[i] = strings.ToValidUTF8(line, "\uFFFD")
-			p.problems.Errorf(p.at(i+1, utf8.RuneCountInString(before)+1), rule, "the file is not UTF-8").WithHint("save it as UTF-8")
-			return
-		}
-	}
-}
-
 func (p *parser) load(text []byte) *yaml.Node {
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -85,24 +73,6 @@ func (p *parser) load(text []byte) *yaml.Node {
 		default:
 			root = document.Content[0]
 		}
-	}
-}
-
-func (p *parser) reportSyntax(err error) {
-	load, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		p.problems.Errorf(p.at(1, 1), rule, "%v", err)
-		return
-	}
-	d := p.problems.Errorf(p.at(load.Mark.Line, load.Mark.Column), rule, "%s", load.Message)
-	if load.ContextMsg != "" && load.ContextMark.Line != load.Mark.Line {
-		d.WithHint("%s that begins on line %d", load.ContextMsg, load.ContextMark.Line)
-	}
-	switch indent := d.Excerpt[:len(d.Excerpt)-len(strings.TrimLeft(d.Excerpt, " \t"))]; {
-	case strings.Contains(indent, "\t"):
-		d.WithHint("indent with spaces, not tabs")
-	case strings.Contains(d.Excerpt, "{{"), strings.Contains(d.Excerpt, "${"), strings.Contains(load.Message, "mapping values"):
-		d.WithHint(`put quotes around text that has "{" or ": " in it, or that starts with "!"`)
 	}
 }
 
@@ -131,6 +101,7 @@ func (p *parser) convert(raw *yaml.Node) *measured {
 		p.convertMap(raw, m)
 	default:
 		convertScalar(raw, m.Node)
+		p.checkIndent(m.Node)
 	}
 	p.convertTag(raw, m.Node)
 	if m.size > p.limits.FileBytes.Max {
@@ -171,14 +142,20 @@ func (p *parser) convertTag(raw *yaml.Node, n *Node) {
 		n.Tag = tag
 	case "", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp":
 	default:
-		p.problems.Errorf(n.Pos, rule, "%s is not a known tag", tag).WithHint(`put quotes around text that starts with "!"`)
-	}
-	// YAML drops a lone "!", which would turn a condition into its opposite.
-	if line := n.Pos.File.Line(n.Pos.Line); n.Kind == Scalar && strings.Contains(line, "! ") {
-		if chars := []rune(line); n.Pos.Column <= len(chars) && strings.HasPrefix(string(chars[n.Pos.Column-1:]), "! ") {
-			p.problems.Errorf(n.Pos, rule, `YAML reads a leading "!" as a tag`).WithHint("put quotes around the text")
+		n.Pos.Width = utf8.RuneCountInString(tag)
+		p.problems.Errorf(n.Pos, rule, "YAML reads %q as a tag", tag).WithHint(`put quotes around text that starts with "!"`)
+		if raw.Kind == yaml.ScalarNode { // go on with what was meant
+			n.Kind, n.Text = Scalar, strings.TrimSpace(tag+" "+n.Text)
 		}
 	}
+}
+
+// unquotedTemplate recognises {{text}}, which to YAML is a map whose key is a map.
+func unquotedTemplate(raw *yaml.Node) (text string, ok bool) {
+	if len(raw.Content) != 2 || raw.Content[0].Kind != yaml.MappingNode || len(raw.Content[0].Content) != 2 {
+		return "", false
+	}
+	return "{{" + raw.Content[0].Content[0].Value + "}}", raw.Style&yaml.FlowStyle != 0
 }
 
 func (p *parser) convertList(raw *yaml.Node, m *measured) {
@@ -193,6 +170,11 @@ func (p *parser) convertList(raw *yaml.Node, m *measured) {
 }
 
 func (p *parser) convertMap(raw *yaml.Node, m *measured) {
+	if text, ok := unquotedTemplate(raw); ok {
+		m.Kind, m.Text, m.Pos.Width = Scalar, text, 2
+		p.problems.Errorf(m.Pos, rule, `a value that starts with "{{" needs quotes around it`).WithHint("write %q", text)
+		return
+	}
 	m.Kind, m.depth = Map, 1
 	seen := make(map[string]*Node, len(raw.Content)/2)
 	var bases []*Node
@@ -201,7 +183,7 @@ func (p *parser) convertMap(raw *yaml.Node, m *measured) {
 		m.size, m.depth = m.size+key.size+item.size, max(m.depth, item.depth+1)
 		switch first := seen[key.Text]; {
 		case key.Kind == Map || key.Kind == List:
-			p.stop(m.Pos, rule, `a value that starts with "{{" needs quotes around it`)
+			p.stop(key.Pos, rule, `a key must be text; a value that starts with "{{" needs quotes around it`)
 		case key.Plain && key.Text == "<<" && item.Kind == List:
 			bases = append(bases, item.Items...)
 		case key.Plain && key.Text == "<<":

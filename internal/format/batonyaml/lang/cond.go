@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/value"
 )
 
 // The grammar of a condition:
@@ -62,6 +63,9 @@ func (p *condParser) fail(near, hint, format string, args ...any) {
 
 func (p *condParser) unexpected() {
 	word := strings.Fields(p.rest)[0]
+	if word[0] == '(' {
+		p.fail(word, "a function comes first, as in contains(text, part)", `unexpected "(" in the condition`)
+	}
 	hints := map[string]string{"=": "compare with ==", "and": "write &&", "&": "write &&", "or": "write ||", "|": "write ||", "in": "write contains(list, item)"}
 	p.fail(word, hints[word], "unexpected %q in the condition", word)
 }
@@ -108,7 +112,11 @@ func (p *condParser) term() test {
 	left := p.operand(asPath)
 	for _, op := range []string{"==", "!=", ">=", "<=", ">", "<"} {
 		if p.accept(op) {
-			return comparison(op, left, p.operand(asRight))
+			right := p.operand(asRight)
+			if _, numeric := value.Compare(right.text, "0"); right.text != "" && !numeric && op[0] != '=' && op[0] != '!' {
+				p.fail(right.text, "write a number, or a reference with a dot in it", "%s compares numbers, and %q is text", op, right.text)
+			}
+			return comparison(op, left, right)
 		}
 	}
 	return func(s program.Scope) bool { return Truthy(left.value(s)) }
@@ -148,9 +156,10 @@ const (
 type side struct {
 	value   operand
 	literal bool
+	text    string // of a literal that is the same wherever the workflow runs
 }
 
-func constant(v any) side { return side{func(program.Scope) any { return v }, true} }
+func constant(v any) side { return side{value: func(program.Scope) any { return v }, literal: true} }
 
 func reference(ref *Ref) side { return side{value: func(s program.Scope) any { return ref.Read(s) }} }
 
@@ -161,7 +170,7 @@ var (
 	bracedRef = regexp.MustCompile(`\{\{-?\s*\.([^\s{}|()]+)\s*-?\}\}`)
 	bareWord  = regexp.MustCompile(`^(?:\$\{[\w.]+\}|[^\s()!=<>&|,'"{}])+`)
 	rightText = regexp.MustCompile(`^(?:[^)&|]|&[^&]|\|[^|])+`)
-	keyword   = regexp.MustCompile(`\s(and|or)\s|[=!<>]=|^[=<>]`)
+	keyword   = regexp.MustCompile(`\s(and|or|&|\|)\s|[=!<>]=|^[=<>]`)
 )
 
 func (p *condParser) operand(r role) side {
@@ -224,8 +233,12 @@ func (p *condParser) quoted(r role) side {
 
 // text is a literal, in which references may stand.
 func (p *condParser) text(text string, r role) side {
-	if !strings.Contains(text, "{{") || !bracedRef.MatchString(text) {
-		return constant(p.env.Expand(text))
+	if !bracedRef.MatchString(text) {
+		literal := constant(p.env.Expand(text))
+		if !strings.Contains(text, "${") {
+			literal.text = text
+		}
+		return literal
 	}
 	rest := p.rest
 	var parts []operand
@@ -252,7 +265,13 @@ func (p *condParser) word(word string, r role) side {
 	case strings.Contains(word, "${"):
 		return side{value: p.text(word, r).value}
 	case !isPath(path) && r == asPath:
-		p.fail(word, "put quotes around text", "%q is not a reference", word)
+		hint := "put quotes around text"
+		if strings.Contains(word, "[") {
+			hint = "read an item of a list as list.0"
+		} else if word == "$" {
+			hint = "write the condition bare, with no ${{ }} around it"
+		}
+		p.fail(word, hint, "%q is not a reference", word)
 		return constant(nil)
 	case !isPath(path), r == asRight && !dotted:
 		return p.text(word, r)
@@ -264,7 +283,7 @@ func (p *condParser) word(word string, r role) side {
 		need = OrWord
 	}
 	ref := bind(p.env, strings.Split(path, "."), word, need)
-	if need == OrWord {
+	if ref.MayBeText = r == asRight || r == asNeedle; need == OrWord {
 		return side{value: func(s program.Scope) any { return firstPresent(ref.Read(s), word) }}
 	}
 	return reference(ref)
@@ -273,6 +292,8 @@ func (p *condParser) word(word string, r role) side {
 var pathPattern = regexp.MustCompile(`^[\pL_][\pL\pN_-]*(\.` + namePattern + `)*$`)
 
 func isPath(word string) bool { return pathPattern.MatchString(word) }
+
+var arguments = [...]string{1: "one argument", 2: "two arguments"}
 
 func (p *condParser) call() side {
 	name := callStart.FindStringSubmatch(p.rest)[1]
@@ -293,7 +314,7 @@ func (p *condParser) call() side {
 	p.groups--
 	p.close(name)
 	if fn.arity != 0 && len(args) != fn.arity {
-		p.fail(name, "", "%s takes %s", name, [...]string{1: "one argument", 2: "two arguments"}[fn.arity])
+		p.fail(name, "", "%s takes %s", name, arguments[fn.arity])
 	}
 	return side{value: func(s program.Scope) any {
 		values := make([]any, len(args))

@@ -27,7 +27,9 @@ type Ref struct {
 	// Spelling is the reference as written, to find it in the file.
 	Spelling string
 	Need     Need
-	Read     func(program.Scope) any
+	// MayBeText is set for a bare word with a dot, where text could stand too.
+	MayBeText bool
+	Read      func(program.Scope) any
 }
 
 // A Need says what it means if a reference names nothing.
@@ -38,6 +40,7 @@ const (
 	Required Need = iota // it is a mistake
 	Optional             // the text expects that it may be absent
 	OrWord               // it is a word, and stands for itself
+	Shadowed             // it is not read from the scope, since range or with has moved the dot
 )
 
 func bind(env Env, path []string, spelling string, need Need) *Ref {
@@ -61,7 +64,8 @@ type Piece struct {
 	IsAction bool
 }
 
-// Pieces cuts a template at its actions. An unclosed one reaches to the end.
+// Pieces cuts a template at its actions, and drops the white space that their
+// trim marks ask to. An unclosed action reaches to the end.
 func Pieces(template string) []Piece {
 	var pieces []Piece
 	for template != "" {
@@ -69,11 +73,18 @@ func Pieces(template string) []Piece {
 		if start < 0 {
 			return append(pieces, Piece{Text: template})
 		}
-		if start > 0 {
-			pieces = append(pieces, Piece{Text: template[:start]})
+		text, action := template[:start], actionPattern.FindString(template[start:])
+		template = template[start+len(action):]
+		if strings.HasPrefix(action, "{{- ") {
+			text = strings.TrimRight(text, " \t\r\n")
 		}
-		end := start + len(actionPattern.FindString(template[start:]))
-		pieces, template = append(pieces, Piece{Text: template[start:end], IsAction: true}), template[end:]
+		if strings.HasSuffix(action, " -}}") {
+			template = strings.TrimLeft(template, " \t\r\n")
+		}
+		if text != "" {
+			pieces = append(pieces, Piece{Text: text})
+		}
+		pieces = append(pieces, Piece{Text: action, IsAction: true})
 	}
 	return pieces
 }

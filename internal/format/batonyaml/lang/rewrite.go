@@ -2,6 +2,7 @@ package lang
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,9 +77,23 @@ func (w *rewriter) pipe(pipe *parse.PipeNode, root, main bool, need Need) {
 			cmd.Args = []parse.Node{w.reference(path, path[0], need)}
 			continue
 		}
+		w.checkArguments(cmd, i > 0)
 		for j, arg := range cmd.Args {
 			cmd.Args[j] = w.operand(arg, root, main, need)
 		}
+	}
+}
+
+// checkArguments finds at load the calls that Go would refuse at run time.
+func (w *rewriter) checkArguments(cmd *parse.CommandNode, piped bool) {
+	name, given := showDashes(cmd.Args[0].String()), len(cmd.Args)-1
+	if piped {
+		given++
+	}
+	if _, isFunc := cmd.Args[0].(*parse.IdentifierNode); !isFunc && given > 0 {
+		w.fail(name, "give each value its own {{ }}, or put a function first", "%s is not a function, and takes no arguments", name)
+	} else if fn := reflect.TypeOf(funcs[name]); fn != nil && !fn.IsVariadic() && given != fn.NumIn() {
+		w.fail(name, "a value that is piped in counts as the last", "%s takes %s", name, arguments[fn.NumIn()])
 	}
 }
 
@@ -111,6 +126,9 @@ func (w *rewriter) operand(node parse.Node, root, main bool, need Need) parse.No
 	case *parse.FieldNode:
 		if root {
 			return w.reference(n.Ident, n.String(), need)
+		}
+		if main && len(n.Ident) > 1 {
+			bind(w.env, strings.Split(showDashes(n.String()[1:]), "."), showDashes(n.String()), Shadowed)
 		}
 		return get(&parse.DotNode{NodeType: parse.NodeDot}, n.Ident)
 	case *parse.VariableNode:
@@ -147,7 +165,7 @@ func (w *rewriter) checkFunc(name string) {
 		if funcs[name] == nil {
 			hint := suggestFunc(name, funcs)
 			if slices.Contains(w.env.Names(), name) {
-				hint = "a reference starts with a dot: ." + name
+				hint = "a reference starts with a dot, as in {{." + name + "}}"
 			}
 			w.fail(name, hint, "unknown template function %q", name)
 		}

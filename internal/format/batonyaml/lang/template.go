@@ -169,11 +169,17 @@ var parsePrefix = regexp.MustCompile(`^template: \w+:\d+: `)
 
 func syntaxError(source string, err error) *Error {
 	e := &Error{Message: "template: " + showDashes(parsePrefix.ReplaceAllString(err.Error(), "")), Near: "{{"}
-	if strings.Contains(e.Message, "unexpected EOF") {
+	switch says := func(text string) bool { return strings.Contains(e.Message, text) }; {
+	case says("unexpected EOF"):
 		e.Message = "template: an {{if}}, {{range}} or {{with}} has no {{end}}"
-	}
-	if strings.Contains(e.Message, "'['") || strings.Contains(e.Message, `unexpected ".`) {
+	case says("unclosed action"):
+		e.Hint = `close it with "}}"; to write two braces, use {{"{{"}}`
+	case says("'['"), says(`unexpected ".`):
 		e.Hint = "read an item of a list with {{index .list 0}}"
+	case says("character constant"):
+		e.Hint = "in a template, text takes double quotes"
+	case says(`unexpected "="`), says(`unexpected ">"`), says(`unexpected "<"`), says(`unexpected "!"`):
+		e.Hint = "a template compares with eq, ne, lt and gt, as in {{if eq .a 1}}"
 	}
 	// Go gives only a line, so find the action that fails alone in the same way.
 	for _, piece := range Pieces(source) {

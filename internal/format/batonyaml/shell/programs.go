@@ -34,6 +34,10 @@ func CodeArgument(name string, args []string) int {
 	flags, flagged := codeFlags(name), false
 	for i := 0; i < len(args) && flags != ""; i++ {
 		switch arg := args[i]; {
+		case arg == "--rcfile", arg == "--init-file", flags == "c" && (arg == "-W" || arg == "-X"):
+			i++ // its value follows
+		case strings.HasPrefix(arg, "--eval="):
+			return i
 		case strings.HasPrefix(arg, "--"):
 			flagged = flagged || arg == "--eval" || arg == "--print"
 		case strings.HasPrefix(arg, "-"), strings.HasPrefix(arg, "+"):
@@ -50,9 +54,34 @@ func CodeArgument(name string, args []string) int {
 	return -1
 }
 
-// readsCode reports whether a program with those arguments runs its input.
-func readsCode(name string, args []string) bool {
-	return codeFlags(name) != "" && !slices.ContainsFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+// ReadsCode reports whether a program with those arguments runs its input.
+func ReadsCode(name string, args []string) bool {
+	if codeFlags(name) == "" {
+		return false
+	}
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "-", arg == "/dev/stdin", IsShell(name) && arg == "-s":
+			return true
+		case !strings.HasPrefix(arg, "-"), strings.HasPrefix(name, "python") && strings.HasPrefix(arg, "-m"):
+			return false
+		case IsShell(name) && !strings.HasPrefix(arg, "--") && strings.ContainsAny(arg, "oO"):
+			i++ // the name of an option follows
+		}
+	}
+	return true
+}
+
+// RemoteCommand returns the first of ssh's arguments that the remote shell reads.
+func RemoteCommand(args []string) int {
+	for i := 0; i < len(args); i++ {
+		if arg := args[i]; !strings.HasPrefix(arg, "-") {
+			return i + 1
+		} else if len(arg) == 2 && strings.Contains("BbcDEeFIiJLlmOoPpQRSWw", arg[1:]) {
+			i++ // its value follows
+		}
+	}
+	return len(args)
 }
 
 // KeepsEnvironment reports whether the words before a program in a command are

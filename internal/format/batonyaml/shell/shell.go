@@ -5,6 +5,7 @@
 package shell
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,11 +33,14 @@ type hole struct {
 	Part
 	offset uint
 	quote  string // the quote character that it stands in
-	unsafe string
+	// expands is set once the parser has seen the reference as one.
+	expands bool
+	unsafe  string
 }
 
-// Join returns the script, or why it cannot be made safe.
-func Join(parts []Part) (string, []Refusal) {
+// Join returns the script, or the holes that cannot be made safe. It fails if
+// the script has holes and does not parse.
+func Join(parts []Part) (string, []Refusal, error) {
 	var draft strings.Builder
 	var holes []*hole
 	for _, part := range parts {
@@ -44,30 +48,22 @@ func Join(parts []Part) (string, []Refusal) {
 			draft.WriteString(part.Text)
 			continue
 		}
-		h := &hole{Part: part, offset: uint(draft.Len())}
-		if before := draft.String(); (len(before)-len(strings.TrimRight(before, `\`)))%2 == 1 {
-			h.unsafe = "after a backslash"
-		} else if strings.HasSuffix(before, "$") {
-			h.unsafe = `straight after "$" (for a dollar sign, write \$)`
-			if strings.HasSuffix(before, `\$`) || strings.HasSuffix(before, "$$") {
-				h.unsafe = ""
-			}
-		}
-		holes = append(holes, h)
+		holes = append(holes, &hole{Part: part, offset: uint(draft.Len())})
 		draft.WriteString("${" + part.Var + "}")
 	}
 	if len(holes) == 0 {
-		return draft.String(), nil
+		return draft.String(), nil, nil
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(draft.String()), "")
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(draft.String()), "")
 	if err != nil {
-		return "", []Refusal{{holes[0].Part, "in a script that does not parse (" + err.Error() + ")"}}
+		return "", nil, err
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		place(node, holes)
 		return true
 	})
-	return fill(parts, holes)
+	script, refusals := fill(parts, holes)
+	return script, refusals, nil
 }
 
 func fill(parts []Part, holes []*hole) (string, []Refusal) {
@@ -84,6 +80,8 @@ func fill(parts []Part, holes []*hole) (string, []Refusal) {
 			refusals = append(refusals, Refusal{part, h.unsafe})
 		case h.quote == "'":
 			script.WriteString(`'"` + reference + `"'`)
+		case !h.expands:
+			refusals = append(refusals, Refusal{part, `straight after "\" or "$" (for a dollar sign, write \$)`})
 		case h.quote == `"` || h.Splits:
 			script.WriteString(reference)
 		default:
@@ -108,6 +106,8 @@ func place(node syntax.Node, holes []*hole) {
 	literal := func(n syntax.Node, where string) { each(n, holes, func(h *hole) { h.unsafe = where }) }
 
 	switch n := node.(type) {
+	case *syntax.Comment:
+		each(n, holes, func(h *hole) { h.expands = true })
 	case *syntax.DblQuoted:
 		quote(n, `"`)
 	case *syntax.SglQuoted:
@@ -119,6 +119,9 @@ func place(node syntax.Node, holes []*hole) {
 			refuse(n, "between backquotes (use $(...) instead)")
 		}
 	case *syntax.Redirect:
+		if n.Op == syntax.DplOut || n.Op == syntax.DplIn { // bash expands this word twice
+			refuse(n.Word, "after "+n.Op.String())
+		}
 		if n.Hdoc == nil {
 			break
 		}
@@ -128,12 +131,22 @@ func place(node syntax.Node, holes []*hole) {
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
 		refuse(n, "in arithmetic")
 	case *syntax.ParamExp:
+		each(n, holes, func(h *hole) { h.expands = h.expands || h.offset == n.Pos().Offset() })
 		if n.Index != nil || n.Slice != nil || n.Repl != nil || n.Exp != nil {
 			refuse(n, "inside ${...}")
 		}
 	case *syntax.Assign:
 		if n.Index != nil {
 			refuse(n.Index, "in an array index")
+		}
+		if n.Name != nil && slices.Contains(evaluated, n.Name.Value) {
+			refuse(n, "in "+n.Name.Value)
+		}
+	case *syntax.BinaryCmd:
+		if call, ok := n.Y.Cmd.(*syntax.CallExpr); ok && (n.Op == syntax.Pipe || n.Op == syntax.PipeAll) {
+			if words := unwrap(literals(call.Args)); len(words) > 0 && ReadsCode(filepath.Base(words[0]), words[1:]) {
+				refuse(n.X, "in code that "+words[0]+" runs")
+			}
 		}
 	case *syntax.ArrayElem:
 		if n.Index != nil {
@@ -165,43 +178,13 @@ func placeInDeclaration(n *syntax.DeclClause, refuse func(syntax.Node, string)) 
 	}
 }
 
-var (
-	// interpreters run their arguments, or their input, as code.
-	interpreters = strings.Fields("eval trap alias source . ssh su watch")
-	// wrappers run the command that their arguments name.
-	wrappers = strings.Fields("command builtin exec env sudo nohup nice time timeout xargs")
-)
-
-func placeInCall(stmt *syntax.Stmt, refuse func(syntax.Node, string)) {
-	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 {
-		return
-	}
-	refuse(call.Args[0], "as the name of a command")
-	wrapped := slices.Contains(wrappers, call.Args[0].Lit())
-	for i, arg := range call.Args {
-		name, rest := filepath.Base(arg.Lit()), call.Args[i+1:]
-		if arg.Lit() != "" && slices.Contains(interpreters, name) && (i == 0 || wrapped && name != ".") {
-			refuse(call, "in the arguments of "+name)
-		}
-		literals := make([]string, len(rest))
-		for j, word := range rest {
-			literals[j] = word.Lit()
-		}
-		if code := CodeArgument(name, literals); code >= 0 {
-			refuse(rest[code], "in code that "+name+" runs")
-		} else if readsCode(name, literals) {
-			for _, redirect := range stmt.Redirs {
-				refuse(redirect, "in code that "+name+" runs")
-			}
-		}
-	}
-}
-
+// each calls do for the holes inside n. They are in order.
 func each(n syntax.Node, holes []*hole, do func(*hole)) {
-	for _, h := range holes {
-		if n.Pos().Offset() <= h.offset && h.offset < n.End().Offset() {
-			do(h)
+	first, _ := slices.BinarySearchFunc(holes, n.Pos().Offset(), func(h *hole, offset uint) int { return cmp.Compare(h.offset, offset) })
+	for _, h := range holes[first:] {
+		if h.offset >= n.End().Offset() {
+			break
 		}
+		do(h)
 	}
 }
