@@ -110,11 +110,11 @@ func (u *user) start(args ...string) *process {
 }
 
 // signal sends a signal, and waits for the process to end.
-func (p *process) signal(sig syscall.Signal) int {
+func (p *process) signal(sig syscall.Signal) {
 	if err := p.cmd.Process.Signal(sig); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		p.t.Error(err)
 	}
-	return p.wait()
+	p.wait()
 }
 
 // expect waits for the process, and checks its exit status.

@@ -16,31 +16,31 @@ import (
 // expressions filled in.
 type outside struct {
 	inputs   any // as JSON, all that decides what the step does
-	perform  func(context.Context) (journal.Body, error)
+	perform  func(context.Context) (yield, error)
 	rehearse func() (description string, result map[string]any)
 }
 
 // effect runs a step whose result replay could not work out. Dry runs and
 // retries differ from real runs only here.
-func (r *run) effect(ctx context.Context, v visit) (journal.Body, error) {
+func (r *run) effect(ctx context.Context, v visit) (yield, error) {
 	o, err := r.resolve(v)
 	if err != nil {
-		return journal.Body{}, err
+		return yield{}, err
 	}
 	if r.rehearsal != nil {
 		return r.rehearsal.standIn(v, o), nil
 	}
 	inputs, err := value.Encode(o.inputs)
 	if err != nil {
-		return journal.Body{}, r.failure(v.path, err)
+		return yield{}, r.failure(v.path, err)
 	}
-	digest := r.Digest(fmt.Appendf(inputs, "%T", o.inputs))
+	digest := r.Digest(inputs)
 	if r.salvage != nil {
 		return r.salvage.recall(v, digest)
 	}
-	body, err := o.perform(ctx)
-	body.Digest = digest
-	return body, err
+	y, err := o.perform(ctx)
+	y.digest = digest
+	return y, err
 }
 
 func (r *run) resolve(v visit) (outside, error) {
@@ -50,9 +50,9 @@ func (r *run) resolve(v visit) (outside, error) {
 		if err != nil {
 			return outside{}, err
 		}
-		return outside{effect, func(ctx context.Context) (journal.Body, error) {
+		return outside{effect, func(ctx context.Context) (yield, error) {
 			result, err := r.do(ctx, v, b, effect)
-			return journal.Body{Outputs: result}, err
+			return yield{outputs: result}, err
 		}, effect.Rehearse}, nil
 	case *program.Sleep:
 		return r.sleep(v, b), nil

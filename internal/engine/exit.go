@@ -95,9 +95,9 @@ func (r *run) failuref(path journal.Path, format string, args ...any) *journal.F
 	return r.failure(path, fmt.Errorf(format, args...))
 }
 
-// ending writes err, which is not transient, into the record of a step's end.
-func ending(body journal.Body, path journal.Path, err error) journal.Body {
-	body.Status = journal.Completed
+// ending returns the record of an attempt's end. err is not transient.
+func ending(y yield, path journal.Path, err error) journal.Body {
+	body := journal.Body{Status: journal.Completed, Outputs: y.outputs, Digest: y.digest, Message: y.message, Kept: y.kept}
 	if failure, ok := errors.AsType[*journal.Failure](err); ok {
 		body.Status, body.Failure = journal.Failed, failure
 	} else if e, ok := errors.AsType[*expiry](err); ok {

@@ -70,7 +70,7 @@ func (r *run) loop(ctx context.Context, v visit, b *program.Loop) (any, error) {
 		v.vars = v.vars.parent
 	}
 	if b.Until != nil {
-		return nil, r.failuref(v.path, "%s did not hold within %d passes", b.Until.Source, b.Max)
+		return nil, r.failuref(v.path, "%s did not hold after pass %d, the last", b.Until.Source, b.Max)
 	}
 	return value.Int(b.Max), nil
 }

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -9,9 +9,6 @@ import (
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/secret"
 )
-
-// rideAlong is the longest that a record waits for a commit to share.
-const rideAlong = 25 * time.Millisecond
 
 // history is a run's journal in memory. Noting a record costs no write: it goes
 // to disk with the next sync, which only a step with an effect asks for.
@@ -27,7 +24,10 @@ type history struct {
 	seq      int64
 	progress time.Time // when a step last moved
 	status   journal.Status
-	pending  []*journal.Record
+	pending  []journal.Record
+	// young holds the starts of steps that may yet end before the next flush.
+	// The start of a step that has ended tells nothing, and is never written.
+	young    map[journal.Path]*journal.Record
 	lastWait func() error
 	timer    *time.Timer // runs while pending has records
 	closed   bool
@@ -60,7 +60,8 @@ func keyOf(rec *journal.Record) recordKey {
 func newHistory(j Journal, records []journal.Record, secrets *secret.Masker, observe func(journal.Record), broken func()) *history {
 	h := &history{
 		journal: j, secrets: secrets, observe: observe, broken: broken,
-		index: make(map[recordKey]*journal.Record, len(records)), lastWait: func() error { return nil },
+		index: make(map[recordKey]*journal.Record, len(records)), young: map[journal.Path]*journal.Record{},
+		lastWait: func() error { return nil },
 	}
 	for i := range records {
 		h.remember(&records[i])
@@ -94,6 +95,17 @@ func (h *history) lookup(key recordKey) (*journal.Record, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	rec, ok := h.index[key]
+	return rec, ok
+}
+
+// startOf returns the start of the step at path, if it has begun.
+func (h *history) startOf(path journal.Path) (*journal.Record, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if rec, ok := h.young[path]; ok {
+		return rec, true
+	}
+	rec, ok := h.index[recordKey{kind: journal.Start, path: path, attempt: 1}]
 	return rec, ok
 }
 
@@ -132,124 +144,59 @@ func (h *history) draft(kind journal.Kind, path journal.Path, attempt int, body 
 	return rec
 }
 
-func (h *history) add(rec *journal.Record) *journal.Record {
-	rec.Seq, rec.Time = h.seq+1, time.Now().Truncate(time.Microsecond) // as it is stored
-	h.remember(rec)
-	if last := len(h.pending) - 1; last >= 0 && rec.Kind == journal.Result {
-		// The start of a step that has already ended tells nothing.
-		if start := h.pending[last]; start.Kind == journal.Start && start.Path == rec.Path {
-			h.pending = h.pending[:last]
-		}
-	}
-	h.pending = append(h.pending, rec)
-	if h.timer == nil && !h.closed {
-		h.flushing.Add(1)
-		h.timer = time.AfterFunc(rideAlong, h.flush)
-	}
+// begin notes the start of a step. It gets its place in the journal with the
+// first record that lies inside the step, or with the next flush.
+func (h *history) begin(path journal.Path) *journal.Record {
+	rec := &journal.Record{Kind: journal.Start, Path: path, Attempt: 1, Time: now()}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.young[path] = rec
+	h.arm()
 	return rec
 }
 
-func isEffect(result *journal.Record) bool { return result.Digest != "" }
-
-func (h *history) flush() {
-	defer h.flushing.Done()
-	h.mu.Lock()
-	h.timer = nil
-	h.mu.Unlock()
-	_ = h.sync() // a failure interrupts the run, and settle reports it
-}
-
-// sync returns once all that was noted is durable.
-func (h *history) sync() error {
-	wait, through := h.send()
-	if err := wait(); err != nil {
-		h.fail(err)
-		return errInterrupted
+func (h *history) add(rec *journal.Record) *journal.Record {
+	if rec.Kind == journal.Result {
+		delete(h.young, rec.Path)
 	}
-	h.deliver(through)
-	return nil
+	h.age(rec.Path)
+	rec.Time = now()
+	h.push(rec)
+	return rec
 }
 
-func (h *history) send() (wait func() error, through int64) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.pending) > 0 {
-		batch := make([]journal.Record, len(h.pending))
-		for i, rec := range h.pending {
-			batch[i] = *rec
-		}
-		h.pending, h.lastWait = h.pending[:0], h.journal.Append(batch)
-		if h.observe != nil {
-			h.unseen = append(h.unseen, batch...)
-		}
-	}
-	return h.lastWait, h.seq
-}
-
-func (h *history) deliver(through int64) {
-	if h.observe == nil {
+// age gives the starts that a record at path depends on their place in the journal.
+func (h *history) age(path journal.Path) {
+	if len(h.young) == 0 {
 		return
 	}
-	h.observing.Lock()
-	defer h.observing.Unlock()
-	h.mu.Lock()
-	n := slices.IndexFunc(h.unseen, func(rec journal.Record) bool { return rec.Seq > through })
-	if n < 0 {
-		n = len(h.unseen)
-	}
-	durable := h.unseen[:n]
-	h.unseen = h.unseen[n:]
-	h.mu.Unlock()
-	for _, rec := range durable {
-		h.observe(rec.Public())
+	for _, outer := range append(path.Enclosing(), path) {
+		if start, ok := h.young[outer]; ok {
+			delete(h.young, outer)
+			h.push(start)
+		}
 	}
 }
 
-// fail interrupts the run because its journal cannot be read or written.
-func (h *history) fail(err error) {
-	h.mu.Lock()
-	if h.err == nil {
-		h.err = err
-	}
-	h.mu.Unlock()
-	h.broken()
-}
-
-// noteStatus records an interruption or a pause, unless that is the last news.
-func (h *history) noteStatus(status journal.Status) {
+func (h *history) ageAll() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.status != status && (status == journal.Interrupted || status == journal.Paused) {
-		h.add(&journal.Record{Kind: journal.Change, Body: journal.Body{Status: status}})
+	for _, path := range slices.Sorted(maps.Keys(h.young)) {
+		h.age(path)
 	}
 }
 
-// settle stores the run's state, in one commit with the last of its records.
-func (h *history) settle(state journal.State) error {
-	h.noteStatus(state.Status)
-	h.mu.Lock()
-	failed := h.err
-	h.mu.Unlock()
-	_, through := h.send()
-	err := h.journal.Settle(state)
-	if failed != nil {
-		return failed
-	}
-	if err == nil || errors.Is(err, journal.ErrUnread) {
-		h.deliver(through)
-	}
-	return err
+func (h *history) push(rec *journal.Record) {
+	rec.Seq = h.seq + 1
+	h.remember(rec)
+	h.pending = append(h.pending, *rec)
+	h.arm()
 }
 
-func (h *history) close() {
-	h.mu.Lock()
-	h.closed = true
-	if h.timer != nil && h.timer.Stop() {
-		h.flushing.Done()
-	}
-	h.mu.Unlock()
-	h.flushing.Wait()
-}
+// now is as exact as the store is, so that replay sees the same times.
+func now() time.Time { return time.Now().Truncate(time.Microsecond) }
+
+func isEffect(result *journal.Record) bool { return result.Digest != "" }
 
 // idleFor returns how long ago a step last moved.
 func (h *history) idleFor() time.Duration {

@@ -29,7 +29,7 @@ func (r *run) endHooks(ctx context.Context, f frame, hooks []program.Hook, path 
 	if h, ok := errors.AsType[*halt](exit); ok {
 		return r.hooks(r.cleanup, f, hooks, path, moment{phase: program.AtStop, reason: h.reason})
 	}
-	failure := ending(journal.Body{}, path, exit).Failure
+	failure := ending(yield{}, path, exit).Failure
 	return r.hooks(r.work, f, hooks, path, moment{phase: program.AtFail, failure: failure, reason: reasonFor(failure)})
 }
 

@@ -51,7 +51,7 @@ type rehearsal struct {
 	sure    []Reached
 }
 
-func (h *rehearsal) standIn(v visit, o outside) journal.Body {
+func (h *rehearsal) standIn(v visit, o outside) yield {
 	description, result := o.rehearse()
 	h.log.note(journal.Log, v.path, v.attempt, journal.Body{Text: "would " + description})
 	result["stubbed"] = true
@@ -63,14 +63,14 @@ func (h *rehearsal) standIn(v visit, o outside) journal.Body {
 	if do, ok := v.node.Body.(*program.Do); ok && !v.reachedByGuess {
 		h.sure = append(h.sure, Reached{v.path, do.Action})
 	}
-	return journal.Body{Outputs: result}
+	return yield{outputs: result}
 }
 
 // excuse passes over a failure that may be due only to a stand-in.
-func (h *rehearsal) excuse(v visit, err error) journal.Body {
+func (h *rehearsal) excuse(v visit, err error) yield {
 	failure, _ := errors.AsType[*journal.Failure](err)
 	h.log.note(journal.Log, v.path, 0, journal.Body{Text: "cannot tell without real outputs: " + failure.Message})
-	return journal.Body{Outputs: map[string]any{"stubbed": true}}
+	return yield{outputs: map[string]any{"stubbed": true}}
 }
 
 // isGuess reports whether a step's outputs could differ in a real run. Outside

@@ -10,35 +10,35 @@ import (
 
 // attempts runs a node's body until its retry policy is content, and returns
 // what the last attempt gave, and its number.
-func (r *run) attempts(ctx context.Context, v visit) (journal.Body, int, error) {
+func (r *run) attempts(ctx context.Context, v visit) (yield, int, error) {
 	v.attempt = 1
 	if v.node.Retry == nil {
-		body, err := r.attempt(ctx, v)
-		return body, 1, err
+		y, err := r.attempt(ctx, v)
+		return y, 1, err
 	}
 	outer := v.debts
 	var state retries
 	for ; ; v.attempt++ {
 		v.debts = &debts{}
-		body, err := r.attemptOrRecall(ctx, v)
-		verdict := r.weigh(v, &state, body, err)
+		y, err := r.attemptOrRecall(ctx, v)
+		verdict := r.weigh(v, &state, y, err)
 		if verdict.final {
 			outer.adopt(v.debts)
-			return body, v.attempt, verdict.err
+			return y, v.attempt, verdict.err
 		}
 		// The next attempt starts afresh, so what a failed one did is undone.
 		if err == nil {
 			outer.adopt(v.debts)
 		} else if err := r.undo(v.frame); err != nil {
-			return body, v.attempt, err
+			return y, v.attempt, err
 		}
 		if err := r.beginAttempt(ctx, v, verdict.next); err != nil {
-			return body, v.attempt, err
+			return y, v.attempt, err
 		}
 	}
 }
 
-func (r *run) attemptOrRecall(ctx context.Context, v visit) (journal.Body, error) {
+func (r *run) attemptOrRecall(ctx context.Context, v visit) (yield, error) {
 	rec, ended := r.log.find(journal.Retry, v.path, v.attempt)
 	if !ended {
 		return r.attempt(ctx, v)
@@ -47,7 +47,7 @@ func (r *run) attemptOrRecall(ctx context.Context, v visit) (journal.Body, error
 		v.replaying = true
 		_, _ = r.attempt(ctx, v) // the recorded result stands
 	}
-	return journal.Body{Outputs: rec.Outputs, Digest: rec.Digest}, exitOf(rec.Body)
+	return yield{outputs: rec.Outputs, digest: rec.Digest}, exitOf(rec.Body)
 }
 
 // retries is what the attempts so far have used of a policy.
@@ -64,21 +64,20 @@ type verdict struct {
 
 // weigh decides whether an attempt is the last. It goes by recorded times
 // only, so that replay decides the same.
-func (r *run) weigh(v visit, state *retries, body journal.Body, err error) verdict {
+func (r *run) weigh(v visit, state *retries, y yield, err error) verdict {
 	policy := v.node.Retry
 	failure, failed := errors.AsType[*journal.Failure](err)
-	if err != nil && !failed || body.Kept || r.rehearsal != nil {
+	if err != nil && !failed || y.kept || r.rehearsal != nil {
 		return verdict{final: true, err: err}
 	}
-	if policy.While != nil && policy.While(body.Outputs) {
-		return r.weighUnready(v, state, body, err)
+	if policy.While != nil && policy.While(y.outputs) {
+		return r.weighUnready(v, state, y, err)
 	}
 	if !failed {
 		return verdict{final: true}
 	}
 	if state.failures++; state.failures <= policy.Max {
-		body.Span = policy.Backoff
-		return verdict{next: r.noteRetry(v, body, err).Time.Add(policy.Backoff)}
+		return verdict{next: r.noteRetry(v, y, err, policy.Backoff).Time.Add(policy.Backoff)}
 	}
 	if policy.Max > 0 {
 		err = &journal.Failure{Kind: journal.GaveUp, Step: failure.Step, Message: failure.Message, TimedOut: failure.TimedOut}
@@ -86,10 +85,9 @@ func (r *run) weigh(v visit, state *retries, body journal.Body, err error) verdi
 	return verdict{final: true, err: err}
 }
 
-func (r *run) weighUnready(v visit, state *retries, body journal.Body, err error) verdict {
+func (r *run) weighUnready(v visit, state *retries, y yield, err error) verdict {
 	policy := v.node.Retry
-	body.Span = policy.Interval
-	rec := r.noteRetry(v, body, err)
+	rec := r.noteRetry(v, y, err, policy.Interval)
 	if state.firstUnready == nil {
 		state.firstUnready = rec
 	}
@@ -102,8 +100,10 @@ func (r *run) weighUnready(v visit, state *retries, body journal.Body, err error
 	return verdict{final: true, err: failure}
 }
 
-func (r *run) noteRetry(v visit, body journal.Body, err error) *journal.Record {
-	return r.log.once(journal.Retry, v.path, v.attempt, ending(body, v.path, err))
+func (r *run) noteRetry(v visit, y yield, err error, pause time.Duration) *journal.Record {
+	body := ending(y, v.path, err)
+	body.Span = pause
+	return r.log.once(journal.Retry, v.path, v.attempt, body)
 }
 
 // beginAttempt waits until the attempt after v's is due, and records its start.

@@ -118,22 +118,22 @@ func (s *salvage) undoing(path journal.Path) *journal.Record {
 func (s *salvage) restartsAt(path journal.Path) bool { return s.from != "" && path.Matches(s.from) }
 
 // accepts reports whether a step may end this way in the new run's journal.
-func (s *salvage) accepts(path journal.Path, body journal.Body) bool {
+func (s *salvage) accepts(path journal.Path, status journal.Status) bool {
 	old, ok := s.results[path]
-	return body.Status == journal.Completed || ok && old.Status == journal.Failed && s.tolerated(path)
+	return status == journal.Completed || ok && old.Status == journal.Failed && s.tolerated(path)
 }
 
-func (s *salvage) recall(v visit, digest string) (journal.Body, error) {
+func (s *salvage) recall(v visit, digest string) (yield, error) {
 	old, ok := s.results[v.path]
 	if !ok || old.Digest != digest || s.undoing(v.path) != nil {
-		return journal.Body{}, s.stopAt(v.path)
+		return yield{}, s.stopAt(v.path)
 	}
-	body := journal.Body{Outputs: old.Outputs, Digest: digest, Kept: true}
+	y := yield{outputs: old.Outputs, digest: digest, kept: true}
 	switch {
 	case old.Status == journal.Completed:
-		return body, nil
+		return y, nil
 	case old.Failure != nil && old.Expired == "" && s.tolerated(v.path):
-		return body, old.Failure
+		return y, old.Failure
 	}
 	// The effect may have half happened, so the service must see the same key.
 	key, inherited := s.keys[v.path]
@@ -141,7 +141,7 @@ func (s *salvage) recall(v visit, digest string) (journal.Body, error) {
 		key = idempotencyKey(s.oldRun, v.path)
 	}
 	s.log.once(journal.Key, v.path, 0, journal.Body{Name: key})
-	return journal.Body{}, s.stopAt(v.path)
+	return yield{}, s.stopAt(v.path)
 }
 
 func (s *salvage) stopAt(path journal.Path) error {

@@ -19,6 +19,14 @@ type visit struct {
 	reachedByGuess bool
 }
 
+// A yield is what one attempt at a body gave.
+type yield struct {
+	outputs any
+	digest  string // set if it came from outside the program
+	message int64  // the signal that it took
+	kept    bool
+}
+
 // work is the path under which the current attempt keeps its steps and waits.
 func (v visit) work() journal.Path { return v.path.Attempt(v.attempt) }
 
@@ -53,7 +61,7 @@ func (r *run) step(ctx context.Context, f frame, n *program.Node, path journal.P
 
 // execute runs a step that has no result yet, and records one.
 func (r *run) execute(ctx context.Context, v visit) (*journal.Record, error) {
-	start, started := r.log.find(journal.Start, v.path, 1)
+	start, started := r.log.startOf(v.path)
 	if !started {
 		if err := r.admit(ctx, v); err != nil {
 			return nil, err
@@ -61,38 +69,41 @@ func (r *run) execute(ctx context.Context, v visit) (*journal.Record, error) {
 		if !v.node.If.Test(v) {
 			return r.log.note(journal.Result, v.path, 0, journal.Body{Status: journal.Skipped, Text: v.node.If.Source}), nil
 		}
-		start = r.log.note(journal.Start, v.path, 1, journal.Body{})
+		start = r.log.begin(v.path)
 	}
 	v.reachedByGuess = v.guessed()
-	var body journal.Body
-	attempt := 1
+	var y yield
+	v.attempt = 1
 	err := r.hooks(ctx, v.frame, v.node.Hooks, v.path, moment{phase: program.AtStart})
 	if err == nil {
 		err = r.within(ctx, v.frame, v.path, v.node.Timeout, func(ctx context.Context) (err error) {
-			body, attempt, err = r.attempts(ctx, v)
+			y, v.attempt, err = r.attempts(ctx, v)
 			return err
 		})
 	}
 	if isTransient(err) {
 		return nil, err
 	}
-	body = r.judge(v, body, err)
-	if r.salvage != nil && !r.salvage.accepts(v.path, body) {
-		return nil, r.salvage.stopAt(v.path)
+	result, err := r.noteResult(v, y, err, time.Since(start.Time))
+	if err != nil {
+		return nil, err
 	}
-	body.Span = time.Since(start.Time)
-	return r.record(v, attempt, body)
+	// Only what replay could not work out again is worth waiting for the disk.
+	if _, sleeps := v.node.Body.(*program.Sleep); result.Status == journal.Completed && (sleeps || !isEffect(result)) {
+		return result, nil
+	}
+	return result, r.log.sync()
 }
 
-// judge applies the node's policies to what its body gave.
-func (r *run) judge(v visit, body journal.Body, err error) journal.Body {
+// noteResult applies the node's policies to what its body gave, and notes that.
+func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*journal.Record, error) {
 	if isFailure(err) && v.guessed() {
-		body, err = r.rehearsal.excuse(v, err), nil
+		y, err = r.rehearsal.excuse(v, err), nil
 	} else if err == nil && v.node.Shape != nil {
-		body.Outputs = v.node.Shape(body.Outputs, v)
+		y.outputs = v.node.Shape(y.outputs, v)
 	}
-	body = ending(body, v.path, err)
-	if isFailure(err) && v.node.ContinueOnError {
+	body := ending(y, v.path, err)
+	if body.Span = took; isFailure(err) && v.node.ContinueOnError {
 		outputs := map[string]any{}
 		if partial, ok := body.Outputs.(map[string]any); ok {
 			maps.Copy(outputs, partial)
@@ -100,17 +111,10 @@ func (r *run) judge(v visit, body journal.Body, err error) journal.Body {
 		outputs["error"], outputs["failed"] = body.Failure.Message, true
 		body.Outputs, body.Continued = outputs, true
 	}
-	return body
-}
-
-// record notes a step's result, and waits for the disk if replay could not
-// work the result out again.
-func (r *run) record(v visit, attempt int, body journal.Body) (*journal.Record, error) {
-	result := r.log.note(journal.Result, v.path, attempt, body)
-	if _, sleeps := v.node.Body.(*program.Sleep); result.Status == journal.Completed && (sleeps || !isEffect(result)) {
-		return result, nil
+	if r.salvage != nil && !r.salvage.accepts(v.path, body.Status) {
+		return nil, r.salvage.stopAt(v.path)
 	}
-	return result, r.log.sync()
+	return r.log.note(journal.Result, v.path, v.attempt, body), nil
 }
 
 // conclude publishes a step's outputs and fires the hooks for its end.
@@ -160,7 +164,7 @@ func hasSteps(body program.Body) bool {
 }
 
 // attempt runs a node's body once.
-func (r *run) attempt(ctx context.Context, v visit) (body journal.Body, err error) {
+func (r *run) attempt(ctx context.Context, v visit) (y yield, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			failure := r.failuref(v.path, "internal error: %v", p)
@@ -169,25 +173,25 @@ func (r *run) attempt(ctx context.Context, v visit) (body journal.Body, err erro
 	}()
 	switch b := v.node.Body.(type) {
 	case *program.Block:
-		body.Outputs, err = r.block(ctx, v.frame, b, v.work())
+		y.outputs, err = r.block(ctx, v.frame, b, v.work())
 	case *program.Branch:
-		body.Outputs, err = r.branch(ctx, v, b)
+		y.outputs, err = r.branch(ctx, v, b)
 	case *program.Parallel:
-		body.Outputs, err = r.parallel(ctx, v, b)
+		y.outputs, err = r.parallel(ctx, v, b)
 	case *program.Map:
-		body.Outputs, err = r.each(ctx, v, b)
+		y.outputs, err = r.each(ctx, v, b)
 	case *program.Loop:
-		body.Outputs, err = r.loop(ctx, v, b)
+		y.outputs, err = r.loop(ctx, v, b)
 	case *program.Call:
-		body.Outputs, err = r.call(ctx, v, b)
+		y.outputs, err = r.call(ctx, v, b)
 	case *program.Compute:
-		body.Outputs, err = evaluate(r, v, b.Value)
+		y.outputs, err = evaluate(r, v, b.Value)
 	case *program.Log:
-		body.Outputs, err = r.logLine(v, b)
+		y.outputs, err = r.logLine(v, b)
 	default:
 		return r.effect(ctx, v)
 	}
-	return body, err
+	return y, err
 }
 
 // evaluate makes an expression's error the step's failure.

@@ -42,6 +42,7 @@ func (t *task) Once(name string, do func() (any, journal.Usage, error)) (any, er
 	if rec, ok := log.lookup(recordKey{journal.Part, v.path, v.attempt, name}); ok {
 		return rec.Outputs, nil
 	}
+	log.ageAll()
 	if err := log.sync(); err != nil {
 		return nil, err
 	}

@@ -17,12 +17,12 @@ const shortWait = time.Second
 func (r *run) sleep(v visit, b *program.Sleep) outside {
 	return outside{
 		inputs: b.For,
-		perform: func(ctx context.Context) (journal.Body, error) {
+		perform: func(ctx context.Context) (yield, error) {
 			wait := r.openWait(v.work(), journal.Body{Name: journal.ForTimer}, b.For)
 			if err := r.sleepUntil(ctx, wait.Until); err != nil {
-				return journal.Body{}, err
+				return yield{}, err
 			}
-			return journal.Body{Outputs: map[string]any{}}, nil
+			return yield{outputs: map[string]any{}}, nil
 		},
 		rehearse: func() (string, map[string]any) { return "sleep for " + b.For.String(), map[string]any{} },
 	}
@@ -65,10 +65,10 @@ func (r *run) approval(v visit, b *program.Approval) (outside, error) {
 	question := journal.Body{Text: prompt, Outputs: shown}
 	return outside{
 		inputs: question,
-		perform: func(ctx context.Context) (journal.Body, error) {
+		perform: func(ctx context.Context) (yield, error) {
 			decision, err := r.ask(ctx, v.work(), question, b.Timeout)
 			if err != nil {
-				return journal.Body{}, err
+				return yield{}, err
 			}
 			return r.obey(v, b, decision)
 		},
@@ -104,24 +104,24 @@ func (r *run) waitForAnswer(ctx context.Context, wait *journal.Record) error {
 	return &suspension{wakeAt: wait.Until, onAnswer: true}
 }
 
-func (r *run) obey(v visit, b *program.Approval, decision journal.Message) (journal.Body, error) {
+func (r *run) obey(v visit, b *program.Approval, decision journal.Message) (yield, error) {
 	if decision.Request == journal.Lapse {
-		return journal.Body{}, r.timedOut(v, "nobody decided", b.Timeout)
+		return yield{}, r.timedOut(v, "nobody decided", b.Timeout)
 	}
 	approved := decision.Request == journal.Approve
-	body := journal.Body{Outputs: map[string]any{"approved": approved, "who": decision.Who, "note": decision.Note}}
+	y := yield{outputs: map[string]any{"approved": approved, "who": decision.Who, "note": decision.Note}}
 	if approved || !b.StopOnReject {
-		return body, nil
+		return y, nil
 	}
 	reason := fmt.Sprintf("step %q was rejected", v.path.ID())
 	if v.aside {
-		return body, r.failuref(v.path, "%s", reason)
+		return y, r.failuref(v.path, "%s", reason)
 	}
 	r.log.once(journal.Halt, "", 0, journal.Body{Status: journal.Stopped, Text: reason})
 	stop := &halt{status: journal.Stopped, reason: reason}
 	r.stop(stop)
 	r.inbox.stir()
-	return body, stop
+	return y, stop
 }
 
 func (r *run) timedOut(v visit, what string, limit time.Duration) error {
@@ -137,19 +137,19 @@ func (r *run) await(v visit, b *program.Await) (outside, error) {
 	}
 	return outside{
 		inputs: event,
-		perform: func(ctx context.Context) (journal.Body, error) {
+		perform: func(ctx context.Context) (yield, error) {
 			wait := r.openWait(v.work(), journal.Body{Name: journal.ForEvent, Text: event}, b.Timeout)
 			lapsed := hasPassed(wait.Until)
 			if lapsed {
 				r.readInbox() // a signal sent in time counts, even if its bell is late
 			}
 			if signal, ok := r.inbox.take(event, wait.Until); ok {
-				return journal.Body{Outputs: map[string]any{"event": event, "payload": signal.Payload}, Message: signal.Seq}, nil
+				return yield{outputs: map[string]any{"event": event, "payload": signal.Payload}, message: signal.Seq}, nil
 			}
 			if lapsed {
-				return journal.Body{}, r.timedOut(v, "no "+event+" event came", b.Timeout)
+				return yield{}, r.timedOut(v, "no "+event+" event came", b.Timeout)
 			}
-			return journal.Body{}, r.waitForAnswer(ctx, wait)
+			return yield{}, r.waitForAnswer(ctx, wait)
 		},
 		rehearse: func() (string, map[string]any) {
 			return "wait for the event " + event, map[string]any{"event": event, "payload": nil}
