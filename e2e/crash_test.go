@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -116,9 +117,29 @@ func killUntilItEnds(u *user, random *rand.Rand) *app.Report {
 				recorded[fmt.Sprint(string(step.Path), " ", attempt)] = true
 			}
 		}
+		checkOnlyTheLastAreUnrecorded(u, recorded)
 		args = [][]string{{"resume"}, {"resume", report.ID}}[random.IntN(2)]
 	}
 }
+
+// checkOnlyTheLastAreUnrecorded checks that no effect began before the one that
+// it depends on was durable. Otherwise a finished effect could run again.
+func checkOnlyTheLastAreUnrecorded(u *user, recorded map[string]bool) {
+	inFlight := map[string]string{} // by branch
+	for _, line := range u.lines("effects") {
+		attempt := line[:strings.LastIndexByte(line, ' ')]
+		if recorded[attempt] {
+			continue
+		}
+		branch := concurrentBranch.FindString(attempt)
+		if other, ok := inFlight[branch]; ok && other != attempt {
+			u.t.Errorf("%s began before %s was recorded", attempt, other)
+		}
+		inFlight[branch] = attempt
+	}
+}
+
+var concurrentBranch = regexp.MustCompile(`^both\[\d\](/batch/orders\[\d\])?`)
 
 func summary(r *app.Report) []string {
 	lines := []string{fmt.Sprint(r.Status, *r.Error)}

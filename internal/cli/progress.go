@@ -78,13 +78,21 @@ func (p *progress) record(rec journal.Record) {
 		p.notice(rec)
 	}
 	event, ok := app.EventOf(p.id, rec)
-	if rec.Kind == journal.Output {
+	switch rec.Kind {
+	case journal.Output:
 		p.latest[rec.Path] = rec.Text[strings.LastIndexAny(strings.TrimRight(rec.Text, "\r\n"), "\r\n")+1:]
-	} else if rec.Kind == journal.Result {
+		ok = p.verbose
+	case journal.Part:
+		ok = p.verbose
+	case journal.Start:
+		ok = !p.live() // which shows what is in flight
+	case journal.Change:
+		ok = false // the last line of the command tells
+	case journal.Result:
 		delete(p.latest, rec.Path)
+	default:
 	}
-	detail := rec.Kind == journal.Output || rec.Kind == journal.Part
-	if ok && (!detail || p.verbose) && (rec.Kind != journal.Start || !p.live()) && rec.Kind != journal.Change {
+	if ok {
 		p.say(p.err.event(event))
 	}
 }

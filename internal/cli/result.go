@@ -127,10 +127,11 @@ func (s *screen) wait(w app.Wait) string {
 	if !w.Until.IsZero() {
 		what += s.paint(dim, " (until "+w.Until.Local().Format(time.DateTime)+")")
 	}
+	lines := []string{"  " + s.paint(bold, string(w.Path)) + " " + what}
 	for _, shown := range w.Show {
-		what += "\n    │ " + indented(value.Text(shown), "    │ ")
+		lines = append(lines, indented(value.Text(shown), "    │ "))
 	}
-	return "  " + s.paint(bold, string(w.Path)) + " " + what
+	return strings.Join(lines, "\n    │ ")
 }
 
 func answerTo(id string, w app.Wait) string {

@@ -155,7 +155,7 @@ func (s *salvage) plan(old, walked []journal.Record) Plan {
 	plan := Plan{Next: slices.Compact(slices.Sorted(slices.Values(s.next)))}
 	kept := map[journal.Path]bool{}
 	for _, rec := range walked {
-		if slices.Contains(plan.Next, rec.Path) && rec.Kind != journal.Key {
+		if _, next := slices.BinarySearch(plan.Next, rec.Path); next && rec.Kind != journal.Key {
 			continue
 		}
 		plan.Records = append(plan.Records, rec)
