@@ -9,8 +9,8 @@ import (
 
 func TestSuggestion(t *testing.T) {
 	for _, c := range []struct{ got, choices, want string }{
-		{"aproval", "await approval", `did you mean "approval"?`},
-		{"nmae", "name", `did you mean "name"?`},
+		{"approvl", "await approval", `did you mean "approval"?`},
+		{"stpes", "steps", `did you mean "steps"?`},
 		{"forEach", "for_each", `did you mean "for_each"?`},
 		{"шга", "шаг", `did you mean "шаг"?`},
 		{"cwd", "command workdir", `did you mean "workdir"?`},

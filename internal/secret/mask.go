@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/baton/baton/internal/value"
 )
@@ -17,7 +18,7 @@ import (
 // Mask is what people see in place of a secret.
 const Mask = "«redacted»"
 
-// MinLength is the length from which a value counts as a secret. Masking a
+// MinLength is the number of characters from which a value counts as a secret. Masking a
 // shorter one would blot out ordinary words.
 const MinLength = 8
 
@@ -31,7 +32,7 @@ type Masker struct {
 func NewMasker(secrets ...string) *Masker {
 	var forms []string
 	for _, s := range secrets {
-		if len(s) < MinLength {
+		if isShort(s) {
 			continue
 		}
 		htmlSafe, _ := json.Marshal(s) // a string always encodes
@@ -44,13 +45,15 @@ func NewMasker(secrets ...string) *Masker {
 			forms = append(forms, strings.TrimSpace(line))
 		}
 	}
-	forms = slices.DeleteFunc(forms, func(form string) bool { return len(form) < MinLength })
+	forms = slices.DeleteFunc(forms, isShort)
 	if len(forms) == 0 {
 		return nil
 	}
 	slices.Sort(forms)
 	return &Masker{forms: slices.Compact(forms)}
 }
+
+func isShort(s string) bool { return utf8.RuneCountInString(s) < MinLength }
 
 // base64Forms returns what is sure to appear when s is encoded inside a longer
 // text, for each of the three ways in which it can be aligned.

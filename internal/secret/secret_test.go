@@ -43,9 +43,9 @@ func TestNoFormOfASecretIsLeft(t *testing.T) {
 }
 
 func TestMaskText(t *testing.T) {
-	masker := secret.NewMasker("abcdefgh", "efghijkl", "short", "first line\r\nsecond line")
+	masker := secret.NewMasker("abcdefgh", "efghijkl", "short", "東京の夜", "first line\r\nsecond line")
 	for text, want := range map[string]string{
-		"a short word":      "a short word",
+		"a short 東京の夜":      "a short 東京の夜",
 		"<abcdefghijkl>":    "<" + secret.Mask + ">",
 		"abcdefgh abcdefgh": secret.Mask + " " + secret.Mask,
 		"2: second line":    "2: " + secret.Mask,

@@ -30,7 +30,7 @@ func (st *step) callWorkflow(target, from, with *yamldoc.Node) *program.Call {
 			st.problems.Errorf(from.Pos, "key", "import needs a workflow whose name is known before the run")
 		}
 		t, _ := st.template(source, target, st.scope)
-		body.Name, st.chooses = t.Text, true
+		body.Name, st.choosers = t.Text, append(st.choosers, st.flow)
 		return body
 	}
 	callee := st.findCallee(target, from)
@@ -124,7 +124,9 @@ func (st *step) findCallee(target, from *yamldoc.Node) *flow {
 	if callee == nil && !st.unread {
 		var names []string
 		for _, u := range search {
-			names = append(names, u.callable()...)
+			if st.advises() {
+				names = append(names, u.callable()...)
+			}
 		}
 		st.problems.Errorf(target.Pos, "call", "no workflow is named %q", name).Suggest(name, names)
 	}

@@ -57,6 +57,8 @@ type compiler struct {
 	main     *unit
 	units    map[string]*unit
 	flows    []*flow
+	// choosers call a workflow whose name is only known at run time.
+	choosers []*flow
 	// These are set once a file could not be read, so that names which it may have
 	// defined are not reported too.
 	unread, badEnvFile bool
@@ -154,5 +156,9 @@ func (c *compiler) next() int {
 	c.serial++
 	return c.serial
 }
+
+// advises reports whether a hint is still worth a search through every name.
+// Nobody reads past the first hundred problems, and the time would add up.
+func (c *compiler) advises() bool { return len(c.problems) <= 100 }
 
 func keys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

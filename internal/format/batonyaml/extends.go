@@ -20,7 +20,9 @@ func (u *unit) inherit(s section, n *yamldoc.Node, what string, chain ...string)
 	switch start := slices.Index(chain, name); {
 	case !ok, !exists && u.unread:
 	case !exists:
-		u.problems.Errorf(at.Pos, "extends", "no %s is named %q", what, name).Suggest(name, keys(s))
+		if d := u.problems.Errorf(at.Pos, "extends", "no %s is named %q", what, name); u.advises() {
+			d.Suggest(name, keys(s))
+		}
 	case start >= 0:
 		if cycle := chain[start:]; name == slices.Min(cycle) { // each of its members finds it
 			u.problems.Errorf(at.Pos, "extends", "extends goes round in a cycle: %s -> %s", strings.Join(cycle, " -> "), name)

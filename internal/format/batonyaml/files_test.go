@@ -22,11 +22,11 @@ func TestFilesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 		"baton.env": "# город\nCITY=東京\nTWO=\"a\nb\"\n",
 		"part.yaml": "settings: { word: мир }\n",
 		"good.yaml": "imports: [part.yaml]\nsteps:\n  - id: шаг\n    set:\n      text: |\n        ${settings.word} 🙂\n        ${CITY} ${TWO}\noutputs: { text: \"{{.шаг.text}}\" }\n# run\n",
-		"bad.yaml":  "nmae: x\nsteps:\n  - { name: 東京🙂, log: \"é {{.nope}}\", timout: 1s }\n",
+		"bad.yaml":  "naem: x\nsteps:\n  - { name: 東京🙂, log: \"é {{.nope}}\", timout: 1s }\n",
 	}
 	want := map[string]string{
 		"good.yaml": "completed\n  text = \"мир 🙂\\n東京 a\\nb\\n\"\n",
-		"bad.yaml": `1:1 ‹nmae› error: unknown key "nmae" in the top level [key]
+		"bad.yaml": `1:1 ‹naem› error: unknown key "naem" in the top level [key]
     did you mean "name"?
 3:28 ‹.nope› error: "nope" is not in scope here [reference]
     choose from baton, inputs, run
@@ -59,16 +59,18 @@ func TestUnreadableFilesAreRefusedByName(t *testing.T) {
 		return "steps: [ { set: { a: " + strings.Repeat(open, n) + "1" + strings.Repeat(shut, n) + " } } ]"
 	}
 	for name, c := range map[string]struct{ text, want string }{
-		"Latin-1":             {"steps:\n  - log: caf\xe9\n", "main.yaml:2:13: error: the file is not UTF-8"},
-		"Latin-1 after a BOM": {"\uFEFFsteps:\n  - log: caf\xe9\n", "main.yaml:2:13: error: the file is not UTF-8"},
-		"UTF-16 with no BOM":  {utf16(unicode.LittleEndian)("steps: []\n")[2:], "main.yaml:1:2: error: the file is not UTF-8"},
-		"no-break spaces":     {"steps:\n\u00a0\u00a0- log: a\n", "main.yaml:2:1: error: a no-break space cannot indent a line"},
-		"control character":   {"steps:\n  - log: a\x1b[0m\n", "main.yaml:2:11: error: YAML does not allow the character U+001B"},
-		"size":                {strings.Repeat("# padding\n", 1<<20), "BATON_MAX_FILE_BYTES"},
-		"nested maps":         {nested("{ a: ", " }", 70), "BATON_MAX_NESTING"},
-		"nested lists":        {nested("[", "]", 70), "BATON_MAX_NESTING"},
-		"very deep":           {nested("[", "]", 100_000), "BATON_MAX_NESTING"},
-		"branches":            {"policy: { max_fan_out: 1 }\nsteps: [ { parallel: [ { log: a }, { log: b } ] } ]", "policy.max_fan_out"},
+		"Latin-1":              {"steps:\n  - log: caf\xe9\n", "main.yaml:2:13: error: the file is not UTF-8"},
+		"Latin-1 after a BOM":  {"\uFEFFsteps:\n  - log: caf\xe9\n", "main.yaml:2:13: error: the file is not UTF-8"},
+		"UTF-16 with no BOM":   {utf16(unicode.LittleEndian)("steps: []\n")[2:], "main.yaml:1:2: error: the file is not UTF-8"},
+		"no-break spaces":      {"steps:\n\u00a0\u00a0- log: a\n", "main.yaml:2:1: error: this is a no-break space"},
+		"no-break after a key": {"name:\u00a0x\nsteps: [ { log: a } ]\n", "main.yaml:1:6: error: this is a no-break space"},
+		"Markdown fence":       {"```yaml\nsteps: [ { log: a } ]\n```\n", "main.yaml:1:1: error: a Markdown fence"},
+		"control character":    {"steps:\n  - log: a\x1b[0m\n", "main.yaml:2:11: error: YAML does not allow the character U+001B"},
+		"size":                 {strings.Repeat("# padding\n", 1<<20), "BATON_MAX_FILE_BYTES"},
+		"nested maps":          {nested("{ a: ", " }", 70), "BATON_MAX_NESTING"},
+		"nested lists":         {nested("[", "]", 70), "BATON_MAX_NESTING"},
+		"very deep":            {nested("[", "]", 100_000), "BATON_MAX_NESTING"},
+		"branches":             {"policy: { max_fan_out: 1 }\nsteps: [ { parallel: [ { log: a }, { log: b } ] } ]", "policy.max_fan_out"},
 	} {
 		dir := t.TempDir()
 		write(t, filepath.Join(dir, "main.yaml"), c.text)

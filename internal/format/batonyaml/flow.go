@@ -94,7 +94,7 @@ func (st *step) choose() {
 		if !st.object(arm, only("an arm of a switch", "if steps")) {
 			continue
 		}
-		if arm.Get("if") == nil && i < len(arms)-1 {
+		if len(arm.Fields) == 1 && arm.Get("steps") != nil && i < len(arms)-1 {
 			st.problems.Errorf(startOf(arm), "form", "this arm has no if, so the arms after it can never run").WithHint("move it to the end")
 		}
 		inner := st.scope.child()

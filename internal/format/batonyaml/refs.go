@@ -111,7 +111,7 @@ func isSlip(s *shape, key string) bool {
 		return false
 	}
 	near, ok := diag.Nearest(key, keys(s.fields))
-	return ok && near != key
+	return ok && near != key && s.fields[near] != nil // one of no known type is itself a guess
 }
 
 func (u *use) reportField(parent *shape, name, key string, certain bool) {
@@ -151,19 +151,10 @@ var facts = words("repo owner name pr issue number head base url kind title grou
 // They can only mean the trigger's context, so it waits until every call is known.
 func (c *compiler) bindContexts() {
 	for _, f := range c.flows {
-		if !f.chooses {
-			continue
-		}
-		for name := range c.main.workflows {
-			callee := c.main.compiled[name]
-			callee.callers = append(callee.callers, f)
-		}
-	}
-	for _, f := range c.flows {
 		if len(f.loose) == 0 {
 			continue
 		}
-		origins := f.origins(map[*flow]bool{})
+		origins := f.origins()
 		for _, u := range f.loose {
 			if u.site != nil {
 				f.bindContext(u, origins)
@@ -173,14 +164,19 @@ func (c *compiler) bindContexts() {
 }
 
 // origins returns f and every workflow through which a run can come to it.
-func (f *flow) origins(seen map[*flow]bool) []*flow {
-	if seen[f] {
-		return nil
-	}
-	seen[f] = true
-	all := []*flow{f}
-	for _, caller := range f.callers {
-		all = append(all, caller.origins(seen)...)
+func (f *flow) origins() []*flow {
+	all, seen := []*flow{f}, map[*flow]bool{f: true}
+	choosers := f.choosers
+	for i := 0; i < len(all); i++ {
+		callers := all[i].callers
+		if f.main.compiled[all[i].Name] == all[i] {
+			callers, choosers = slices.Concat(callers, choosers), nil
+		}
+		for _, caller := range callers {
+			if !seen[caller] {
+				all, seen[caller] = append(all, caller), true
+			}
+		}
 	}
 	return all
 }
@@ -196,11 +192,9 @@ func (f *flow) bindContext(u *use, origins []*flow) {
 		}
 	}
 	reason := f.whyHidden(root, origins)
-	near := f.nearestName(root)
-	isNear := near != ""
 	dotted := len(u.path) > 1
 	// With open inputs any root could be one, so only likely mistakes are refused.
-	suspect := dotted && (isNear && !declared || reason != "") || reason != "" && !declared && !slices.Contains(f.InputNames(), root)
+	suspect := dotted && (!declared && f.nearestName(root) != "" || reason != "") || reason != "" && !declared && !slices.Contains(f.InputNames(), root)
 	if (declared || open) && !suspect {
 		u.bind(variable(program.VarContext, nil, root))
 		return
@@ -208,9 +202,9 @@ func (f *flow) bindContext(u *use, origins []*flow) {
 	if f.lacksSteps && reason == "" && f.problems.Errors() > 0 {
 		return
 	}
-	report := f.problems.Errorf
+	report, near := f.problems.Errorf, f.nearestName(root)
 	if u.Need != lang.Required {
-		if u.Need == lang.OrWord || u.Spelling == "" || reason == "" && !isNear {
+		if u.Need == lang.OrWord || u.Spelling == "" || reason == "" && near == "" {
 			return
 		}
 		report = f.problems.Warnf
@@ -219,22 +213,19 @@ func (f *flow) bindContext(u *use, origins []*flow) {
 	switch {
 	case reason != "":
 		d.WithHint("%s", reason)
-	case isNear:
+	case near != "":
 		d.WithHint("did you mean %q?", near)
 	case u.MayBeText:
 		d.WithHint("if it is text, put quotes around it")
-	case len(f.problems) < mostAdvised:
+	case f.advises():
 		d.Suggest(root, u.site.scope.written(u.serial))
 	}
 }
 
-// mostAdvised bounds the problems whose hint takes a search through every step.
-const mostAdvised = 100
-
 // nearestName returns the step or variable that root is likely a misspelling of.
 func (f *flow) nearestName(root string) string {
 	near, done := f.nearest[root]
-	if !done && len(f.problems) < mostAdvised {
+	if !done && f.advises() {
 		near, _ = diag.Nearest(root, slices.AppendSeq(words("inputs run baton item index loop hook"), maps.Keys(f.ids)))
 		f.nearest[root] = near
 	}

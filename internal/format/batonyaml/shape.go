@@ -96,6 +96,9 @@ func schemaShape(document any) *shape {
 	return s
 }
 
+// mostJoined keeps a long list of unlike maps from being copied for each item.
+const mostJoined = 100
+
 // either returns a shape that fits values of both a and b.
 func either(a, b *shape) *shape {
 	switch {
@@ -105,6 +108,8 @@ func either(a, b *shape) *shape {
 		return &shape{typ: value.List, item: either(a.item, b.item)}
 	case a.typ != value.Map:
 		return a
+	case len(a.fields) > mostJoined:
+		return nil
 	}
 	both := a.with(b.fields)
 	both.open = a.open || b.open

@@ -20,7 +20,8 @@ type unit struct {
 	single    *yamldoc.Node // the top level, if it is itself a workflow
 	workflows section
 	compiled  map[string]*flow
-	top       *flow // single, once it is compiled
+	extended  map[string]bool // the workflows that others extend
+	top       *flow           // single, once it is compiled
 	runtimes  map[string]*runtime
 	preferred string // the runtime marked as the default
 	triggered *yamldoc.Node

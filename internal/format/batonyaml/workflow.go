@@ -33,8 +33,6 @@ type flow struct {
 	// ids says for each step why a reference to it may be out of scope.
 	ids     map[string]string
 	callers []*flow
-	// chooses is set if it calls a workflow whose name is only known at run time.
-	chooses bool
 	// lacksSteps is set if steps could not be read, so that any name may be one.
 	lacksSteps bool
 	// nearest remembers what each loose root is likely a misspelling of.
@@ -72,12 +70,15 @@ func (u *unit) workflow(name string) *flow {
 }
 
 func (u *unit) isExtended(name string) bool {
-	for _, entry := range u.workflows {
-		if base := entry.Value.Get("extends"); base != nil && base.Text == name {
-			return true
+	if u.extended == nil {
+		u.extended = map[string]bool{}
+		for _, entry := range u.workflows {
+			if base := entry.Value.Get("extends"); base != nil {
+				u.extended[base.Text] = true
+			}
 		}
 	}
-	return false
+	return u.extended[name]
 }
 
 // singleWorkflow compiles the top level of the unit's file, once.

@@ -101,7 +101,9 @@ func (p *parser) convert(raw *yaml.Node) *measured {
 		p.convertMap(raw, m)
 	default:
 		convertScalar(raw, m.Node)
-		p.checkIndent(m.Node)
+		if m.Plain && strings.Contains(m.Text, "\u00a0") {
+			p.checkSpaces(pos.Line)
+		}
 	}
 	p.convertTag(raw, m.Node)
 	if m.size > p.limits.FileBytes.Max {

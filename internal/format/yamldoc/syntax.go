@@ -10,11 +10,10 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-const noBreakSpace = "a no-break space cannot indent a line: use plain spaces"
-
 var (
-	anchorName = regexp.MustCompile(`unknown anchor '(.*)'`)
-	keyAtStart = regexp.MustCompile(`^[\s-]*[\w-]+$`)
+	noBreakSpace = regexp.MustCompile(`^[ -]*?([\w-]+:)?\x{a0}`)
+	anchorName   = regexp.MustCompile(`unknown anchor '(.*)'`)
+	keyAtStart   = regexp.MustCompile(`^[\s-]*[\w-]+$`)
 )
 
 // checkCharacters reports the first character that cannot be in a file, for
@@ -39,12 +38,14 @@ func (p *parser) checkCharacters() bool {
 	return true
 }
 
-// checkIndent reports a key or a value that starts with a no-break space, as in
-// text copied from a web page. To YAML that is a letter.
-func (p *parser) checkIndent(n *Node) {
-	if n.Plain && strings.HasPrefix(n.Text, "\u00a0") {
-		p.stop(n.Pos, rule, noBreakSpace)
+// checkSpaces reports a no-break space where YAML needs a plain one, as in text
+// copied from a web page. To YAML it is a letter.
+func (p *parser) checkSpaces(line int) (found bool) {
+	before := noBreakSpace.FindString(p.file.Line(line))
+	if before != "" {
+		p.stop(p.at(line, utf8.RuneCountInString(before)), rule, "this is a no-break space, where YAML needs a plain one")
 	}
+	return before != ""
 }
 
 // reportSyntax puts the library's error in the terms of someone who writes YAML.
@@ -62,13 +63,13 @@ func (p *parser) reportSyntax(err error) {
 
 	message, hint := load.Message, ""
 	switch {
+	case p.checkSpaces(pos.Line - 1), p.checkSpaces(opened.Line), p.checkSpaces(pos.Line):
+		return
 	case says("exceeded max depth"):
 		p.problems.Errorf(pos, "limit", "the levels of nesting here are over %s", p.limits.Nesting)
 		return
 	case atIndent && strings.Contains(before+rest[:min(1, len(rest))], "\t"):
 		message, hint = "a tab cannot indent a line", "indent with spaces"
-	case strings.HasPrefix(strings.TrimLeft(string(line), " -"), "\u00a0"):
-		pos, message = p.at(pos.Line, 1), noBreakSpace
 	case says("unknown anchor"):
 		name := anchorName.FindStringSubmatch(load.Message)[1]
 		message, hint = "no anchor &"+name+" comes before this alias", `anchors do not cross files; text that starts with "*" needs quotes`
@@ -85,6 +86,8 @@ func (p *parser) reportSyntax(err error) {
 		pos, message, hint = opened, "this bracket is not closed", "or else a comma is missing inside it"
 	case strings.Contains(string(line), "{{"), strings.Contains(string(line), "${"):
 		message, hint = "YAML cannot read this value", `put quotes around the whole of any text that has "{" in it`
+	case strings.HasPrefix(rest, "```"):
+		message, hint = "a Markdown fence is not YAML", "remove the lines with backquotes"
 	case says("cannot start any token"):
 		message, hint = "a value cannot start with this character", "put quotes around it"
 	case says("expected ':'"):

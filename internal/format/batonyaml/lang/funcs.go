@@ -19,7 +19,7 @@ import (
 var funcs = template.FuncMap{
 	"default":  func(fallback, v any) any { return firstPresent(v, fallback) },
 	"coalesce": firstPresent,
-	"json":     func(v any) string { return value.JSON(v) },
+	"json":     value.JSON,
 	"trim":     func(v any) string { return strings.TrimSpace(value.Text(v)) },
 	"lines":    func(v any) []any { return value.Split(value.Text(v), "\n") },
 	"split": func(separator, v any) []any {
@@ -39,9 +39,9 @@ var funcs = template.FuncMap{
 	"gt": ordered(func(order int) bool { return order > 0 }),
 	"ge": ordered(func(order int) bool { return order >= 0 }),
 
-	"printf":   func(format string, args ...any) string { return fmt.Sprintf(format, printables(args)...) },
+	"printf":   printFormat,
 	"print":    printAll,
-	"println":  func(args ...any) string { return fmt.Sprintln(printables(args)...) },
+	"println":  printLine,
 	"html":     func(args ...any) string { return template.HTMLEscapeString(printAll(args...)) },
 	"js":       func(args ...any) string { return template.JSEscapeString(printAll(args...)) },
 	"urlquery": func(args ...any) string { return url.QueryEscape(printAll(args...)) },
@@ -148,6 +148,10 @@ func printAll(args ...any) string {
 	return fmt.Sprint(args...)
 }
 
+func printFormat(format string, args ...any) string { return fmt.Sprintf(format, printables(args)...) }
+
+func printLine(args ...any) string { return fmt.Sprintln(printables(args)...) }
+
 func printables(args []any) []any {
 	for i, arg := range args {
 		args[i] = printable{arg}
@@ -163,8 +167,8 @@ func (p printable) Format(state fmt.State, verb rune) {
 	var arg any = text
 	if whole, ok := new(big.Int).SetString(text, 10); ok && strings.ContainsRune("dboxX", verb) {
 		arg = whole
-	} else if real, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsRune("eEfFgG", verb) {
-		arg = real
+	} else if float, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsRune("eEfFgG", verb) {
+		arg = float
 	} else if verb == 't' {
 		arg = isTrue(p.v)
 	}

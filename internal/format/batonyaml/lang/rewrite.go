@@ -68,6 +68,9 @@ func (w *rewriter) pipe(pipe *parse.PipeNode, root, main bool, need Need) {
 	if pipe == nil {
 		return
 	}
+	if slices.ContainsFunc(pipe.Decl, func(v *parse.VariableNode) bool { return v.Ident[0] == "$" }) {
+		w.fail("$", "give the variable a name, as in $item", "$ cannot be set")
+	}
 	// What feeds default or coalesce may be absent.
 	for i, cmd := range slices.Backward(pipe.Cmds) {
 		if calls(cmd, "default") || calls(cmd, "coalesce") {

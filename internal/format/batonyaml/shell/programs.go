@@ -77,7 +77,7 @@ func RemoteCommand(args []string) int {
 	for i := 0; i < len(args); i++ {
 		if arg := args[i]; !strings.HasPrefix(arg, "-") {
 			return i + 1
-		} else if len(arg) == 2 && strings.Contains("BbcDEeFIiJLlmOoPpQRSWw", arg[1:]) {
+		} else if len(arg) == 2 && strings.ContainsAny(arg, "BbcDEeFIiJLlmOoPpQRSWw") {
 			i++ // its value follows
 		}
 	}
