@@ -113,7 +113,7 @@ func killUntilItEnds(u *user, random *rand.Rand) *app.Report {
 			u.t.Fatalf("a killed run is %s", report.Status)
 		}
 		for _, step := range report.Steps {
-			for attempt := 1; attempt < step.Attempt || attempt == step.Attempt && step.Status.Ended(); attempt++ {
+			for attempt := 1; attempt < step.Attempt || attempt == step.Attempt && step.Status != journal.Interrupted; attempt++ {
 				recorded[fmt.Sprint(string(step.Path), " ", attempt)] = true
 			}
 		}

@@ -219,7 +219,7 @@ func TestATimerOutlivesItsProcess(t *testing.T) {
 func TestAnInterruptedStepThatAsks(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.write("flow.yaml", `steps: [{id: pay, on_interrupt: ask, command: [sh, -c, 'echo paid >> done; `+holdUntilGo+`']}]`)
+	u.write("flow.yaml", `steps: [{id: pay, on_interrupt: ask, retry: {max: 1, backoff: 0s}, command: [sh, -c, 'echo paid >> done; `+holdUntilGo+`']}]`)
 	for n, args := range [][]string{{"run", "flow.yaml"}, {"approve", "last"}} {
 		p := u.start(args...)
 		u.awaitLines("done", n+1)
@@ -231,6 +231,7 @@ func TestAnInterruptedStepThatAsks(t *testing.T) {
 	if r := u.run(1, "reject", "last"); *r.Error != "step pay: interrupted, and ada chose not to run it again" {
 		t.Error(*r.Error)
 	}
+	u.start("retry", "last").expect(2) // not without --yes
 	u.expectLines("done", "paid", "paid")
 }
 
@@ -239,16 +240,17 @@ func TestSecretsAreUsedButNeverShown(t *testing.T) {
 	const secret, passed, undeclared = `made-up "key" & more`, "made-up-passed-key", "made-up-undeclared-key"
 	u := newUser(t)
 	first := *u
-	first.env = append(slices.Clone(u.env), "TOKEN="+secret, "PASSED="+passed, "OTHER="+undeclared, "OPENAI_API_KEY="+undeclared)
+	first.env = append(slices.Clone(u.env), "TOKEN="+secret, "PASSED="+passed, "HTTPS_PROXY=http://me:made-up-password@127.0.0.1:1", "OTHER="+undeclared, "OPENAI_API_KEY="+undeclared)
 	u.write(".env", "FROM_FILE="+undeclared)
 	u.write("flow.yaml", `
 steps:
   - id: leak
     env: {T: "${TOKEN}"}
     pass_env: [PASSED]
-    command: [sh, -c, 'env > env; printf %s "$T"; { echo $PASSED; printf "user:%s" "$T" | base64; } >&2']
+    command: [sh, -c, 'env > env; printf %s "$T"; { echo $PASSED $HTTPS_PROXY; printf "user:%s" "$T" | base64; } >&2']
   - {log: "got {{.leak.stdout}} {{json .leak}} {{urlquery .leak.stdout}}"}
   - {approval: {prompt: "Use {{.leak.stdout}}?", show: ["{{.leak}}"]}}
+  - {log: "and {{.leak.stderr}}"}
   - {command: [sh, -c, 'cat > used'], stdin: "{{.leak.stdout}}"}
   - {command: [sh, -c, 'echo {{.leak.stdout}} >&2; exit 1']}`)
 	var shown []byte
@@ -256,6 +258,7 @@ steps:
 		first.start("run", "flow.yaml", "-v").expect(3),
 		u.start("approve", "last", "-v", "--note", secret).expect(1), // from a shell that lacks the variable
 		u.start("runs", "-o", "json").expect(0), u.start("runs", "last").expect(0), u.start("logs", "last").expect(0),
+		u.start("retry", "last", "-o", "json").expect(1),
 		first.start("run", "flow.yaml", "--dry-run").expect(0),
 	} {
 		shown = slices.Concat(shown, p.stdout.Bytes(), p.stderr.Bytes())
@@ -270,6 +273,32 @@ steps:
 			t.Errorf("a secret shows: %q", shown[max(0, i-80):min(len(shown), i+40)])
 		}
 	}
+}
+
+func TestAStepWaitsForAVariableThatItWasToBePassed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	with := *u
+	with.env = append(slices.Clone(u.env), "TOKEN=made-up")
+	u.write("flow.yaml", `steps: [{approval: ok}, {pass_env: [TOKEN, NEVER_SET], command: [sh, -c, 'echo $TOKEN >> seen']}]`)
+	with.run(3, "run", "flow.yaml")
+	if r := u.run(3, "approve", "last"); r.Waits[0].Kind != journal.ForSetup || !strings.Contains(r.Waits[0].Prompt, "TOKEN") {
+		t.Errorf("the run waits for %v", r.Waits)
+	}
+	with.run(0, "resume", "last")
+	u.expectLines("seen", "made-up")
+}
+
+func TestARetryKeepsEarlySignalsAndTakesRaisedLimits(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	strict := *u
+	strict.env, u.env = append(slices.Clone(u.env), "BATON_MAX_OUTPUT_BYTES=2"), append(u.env, "BATON_MAX_OUTPUT_BYTES=100")
+	u.write("flow.yaml", `steps: [{await: first}, {command: [echo, too long]}, {await: second}]`)
+	strict.run(3, "run", "flow.yaml")
+	strict.run(3, "signal", "last", "second")
+	strict.run(1, "signal", "last", "first")
+	u.run(0, "retry", "last")
 }
 
 // dataDirectory returns the content of every file in it.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/diag"
@@ -19,8 +18,11 @@ import (
 // process owns the run they then carry it forward themselves; otherwise they
 // return once its owner has read the message.
 
-// pollEvery is how often another process's progress is looked at.
-const pollEvery = 25 * time.Millisecond
+const (
+	// pollEvery is how often another process's progress is looked at.
+	pollEvery  = 25 * time.Millisecond
+	slowRounds = 120
+)
 
 // A Decision answers an approval.
 type Decision struct {
@@ -93,9 +95,9 @@ func (r *Report) approval(step string) (Wait, error) {
 	case len(open) == 0:
 		return Wait{}, fmt.Errorf("run %s is not waiting for an approval", r.ID)
 	case len(matches) == 0:
-		return Wait{}, fmt.Errorf("%s is not an open approval of run %s; those are: %s", step, r.ID, strings.Join(open, ", "))
+		return Wait{}, fmt.Errorf("%s is not an open approval of run %s; those are: %s", step, r.ID, diag.Some(open))
 	}
-	return Wait{}, fmt.Errorf("run %s has several open approvals; name one with --step: %s", r.ID, strings.Join(open, ", "))
+	return Wait{}, fmt.Errorf("run %s has several open approvals; name one with --step: %s", r.ID, diag.Some(open))
 }
 
 // Signal sends an event to a run, which keeps it until a step awaits it.
@@ -231,11 +233,14 @@ func (a *App) deliver(ctx context.Context, id string, message journal.Message, w
 	if err != nil {
 		return err
 	}
-	for after := int64(0); ; {
+	for after, round := int64(0), 0; ; round++ {
 		// The owner may die at any moment, so each round tries to take its place.
 		err := a.claim(ctx, run, w)
 		if _, owned := errors.AsType[*store.OwnedError](err); !owned {
 			return err
+		}
+		if round == slowRounds && w.Stalls != nil {
+			w.Stalls(err)
 		}
 		if message.Request != journal.Cancel {
 			var read bool

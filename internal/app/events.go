@@ -65,7 +65,8 @@ func EventOf(run string, rec journal.Record) (Event, bool) {
 	case journal.Change:
 		e.Type, e.Audit = "workflow_"+string(rec.Status), true
 	case journal.Resume:
-		e.Type, e.Audit, e.Text = "workflow_resumed", true, "it was "+string(rec.Status)
+		e.Type, e.Audit = "workflow_resumed", true
+		return e, rec.Status != journal.Paused // a message lifts a pause, and has its own event
 	default:
 		return e, false
 	}

@@ -60,7 +60,7 @@ func (a *App) Load(file string, payer Payer) (*Loaded, error) {
 
 // openFiles returns a live set, whose variables fall back on earlier ones.
 func (a *App) openFiles(dir, file string, earlier map[string]string) (*source.Set, error) {
-	limits, err := program.ReadLimits(func(name string) string { return a.config.Env[name] })
+	limits, err := program.DefaultLimits().Override(a.config.Env)
 	if dir != a.config.Dir {
 		file = a.abs(file)
 	}

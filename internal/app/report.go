@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,16 +60,23 @@ func (a *App) Report(ctx context.Context, id string) (*Report, error) {
 		return nil, err
 	}
 	records, err := s.Records(ctx, id, 0)
-	return newReport(run, records), err
+	report := newReport(run, records)
+	if err != nil || len(report.Waits) == 0 {
+		return report, err
+	}
+	// An approval is closed once it is decided, though the run may not know yet.
+	messages, err := s.Messages(ctx, id, 0)
+	decided := map[journal.Path]bool{}
+	for _, m := range messages {
+		decided[m.Wait] = true
+	}
+	report.Waits = slices.DeleteFunc(report.Waits, func(w Wait) bool { return decided[w.Path] })
+	return report, err
 }
 
 // Runs returns the newest runs, newest first, without their steps and waits.
 func (a *App) Runs(ctx context.Context, limit int) ([]*Report, error) {
-	s, err := a.Store(ctx)
-	if err != nil {
-		return nil, err
-	}
-	runs, err := s.Runs(ctx, "", limit)
+	runs, err := a.newest(ctx, "", limit)
 	reports := make([]*Report, len(runs))
 	for i, run := range runs {
 		reports[i] = newReport(run, nil)
@@ -76,18 +84,26 @@ func (a *App) Runs(ctx context.Context, limit int) ([]*Report, error) {
 	return reports, err
 }
 
+// newest does not create a data directory only to find it empty.
+func (a *App) newest(ctx context.Context, prefix string, limit int) ([]store.Run, error) {
+	if home, err := a.home(); err != nil || !store.Exists(home) {
+		return nil, err
+	}
+	s, err := a.Store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.Runs(ctx, prefix, limit)
+}
+
 // Find returns the id of the run that name means: an id, the start of just one
 // id, or "last".
 func (a *App) Find(ctx context.Context, name string) (string, error) {
-	s, err := a.Store(ctx)
-	if err != nil {
-		return "", err
-	}
 	prefix, limit := strings.ToLower(name), 2
 	if name == "last" {
 		prefix, limit = "", 1
 	}
-	switch runs, err := s.Runs(ctx, prefix, limit); {
+	switch runs, err := a.newest(ctx, prefix, limit); {
 	case err != nil:
 		return "", err
 	case len(runs) == 0 || name == "":

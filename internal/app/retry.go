@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/engine"
@@ -28,6 +29,8 @@ type Retry struct {
 
 	run   engine.Run
 	given params
+	// signals were sent to the old run before it came to await them.
+	signals []journal.Message
 }
 
 // PlanRetry works out what a retry of an ended run would keep. It changes nothing.
@@ -53,7 +56,10 @@ func (a *App) PlanRetry(ctx context.Context, id string, options RetryOptions) (*
 		return nil, err
 	}
 	retry.run.Digest = s.Digest
-	if retry.Plan, err = engine.Salvage(ctx, retry.run, id, old, options.From); err != nil {
+	if retry.Plan, err = engine.Salvage(ctx, retry.run, old, options.From); err != nil {
+		return nil, err
+	}
+	if retry.signals, err = untakenSignals(ctx, s, id, old); err != nil {
 		return nil, err
 	}
 	earlier, err := s.Retries(ctx, id)
@@ -63,6 +69,15 @@ func (a *App) PlanRetry(ctx context.Context, id string, options RetryOptions) (*
 	return retry, err
 }
 
+func untakenSignals(ctx context.Context, s *store.Store, id string, records []journal.Record) ([]journal.Message, error) {
+	taken := map[int64]bool{}
+	for _, rec := range records {
+		taken[rec.Message] = taken[rec.Message] || rec.Kind != journal.Mail
+	}
+	messages, err := s.Messages(ctx, id, 0)
+	return slices.DeleteFunc(messages, func(m journal.Message) bool { return m.Request != journal.Signal || taken[m.Seq] }), err
+}
+
 func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptions) error {
 	p, given, err := a.pinned(ctx, retry.Of)
 	if err != nil {
@@ -70,6 +85,10 @@ func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptio
 	}
 	if options.Payer != (Payer{}) {
 		p.Payer, p.Accounts = options.Payer, agent.ReadAccounts(a.config.Env)
+	}
+	// The run may have failed on a limit that has been raised since.
+	if p.Files.Limits, err = p.Files.Limits.Override(a.config.Env); err != nil {
+		return err
 	}
 	if options.File != "" {
 		if p.Files, err = a.openFiles(p.Files.Dir, options.File, p.Files.Vars); err != nil {
@@ -96,7 +115,9 @@ func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptio
 
 // StartRetry stores a planned retry, and carries it as far as it can go.
 func (a *App) StartRetry(ctx context.Context, retry *Retry, w Watcher) (string, error) {
-	lease, err := a.create(ctx, retry.Loaded, retry.given, store.NewRun{ID: retry.run.ID, RetryOf: retry.Of, Records: retry.Records})
+	lease, err := a.create(ctx, retry.Loaded, retry.given, store.NewRun{
+		ID: retry.run.ID, RetryOf: retry.Of, LastRetry: retry.Earlier, Records: retry.Records, Messages: retry.signals,
+	})
 	if err != nil {
 		return "", err
 	}

@@ -27,6 +27,8 @@ type Watcher struct {
 	Begin func(id, workflow string)
 	// Record is given each new record, masked, once it is durable.
 	Record func(journal.Record)
+	// Stalls is called once if another process has the run, and is slow to answer.
+	Stalls func(owner error)
 	// Attended keeps the run here while it waits for a decision or an event.
 	Attended bool
 }

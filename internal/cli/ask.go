@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/baton/baton/internal/app"
@@ -23,7 +24,9 @@ type keyboard struct {
 }
 
 func newKeyboard(file *os.File, prompts *screen) *keyboard {
-	if !term.IsTerminal(int(file.Fd())) || !term.IsTerminal(int(prompts.file.Fd())) {
+	// A job in the background would be stopped at its first read, with the run in its hands.
+	foreground, err := unix.IoctlGetInt(int(file.Fd()), unix.TIOCGPGRP)
+	if err != nil || foreground != unix.Getpgrp() || !term.IsTerminal(int(prompts.file.Fd())) {
 		return nil
 	}
 	return &keyboard{file: file, lines: make(chan string)}

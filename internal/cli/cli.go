@@ -120,7 +120,12 @@ Wherever RUN is asked for, give a run's id, the start of it, or "last".`,
 	}
 	root.PersistentFlags().StringVarP(&s.format, "output", "o", "text", "print results as `text` or json")
 	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		// -o may come after the flag that stopped the parsing.
+		cmd.Flags().ParseErrorsAllowlist.UnknownFlags = true
+		_ = cmd.Flags().Parse(os.Args[1:])
+		return usageError(cmd, err)
+	})
 
 	for _, group := range []struct {
 		title    string

@@ -34,7 +34,10 @@ func (s *session) watch(ctx context.Context) (w app.Watcher, finish func()) {
 	p := &progress{session: s, latest: map[journal.Path]string{}}
 	p.closed, p.changed = map[journal.Path]bool{}, make(chan struct{}, 1)
 	ctx, p.done = context.WithCancel(ctx)
-	return app.Watcher{Begin: func(id, workflow string) { p.begin(ctx, id, workflow) }, Record: p.record, Attended: s.keyboard != nil}, p.finish
+	return app.Watcher{
+		Begin: func(id, workflow string) { p.begin(ctx, id, workflow) }, Record: p.record, Attended: s.keyboard != nil,
+		Stalls: func(owner error) { s.err.printf("the request is stored; waiting, because %v\n", owner) },
+	}, p.finish
 }
 
 // watchAmong returns the watcher for one of several runs, which share lock.

@@ -96,9 +96,7 @@ func (s *screen) standing(r *app.Report) string {
 	if r.Error != nil && *r.Error != string(r.Status) {
 		text += "\n  " + indented(*r.Error, "    ")
 	}
-	for _, wait := range r.Waits {
-		text += "\n" + s.wait(wait) + s.hint(answerTo(r.ID, wait))
-	}
+	text += s.waits(r)
 	switch {
 	case r.DryRun:
 	case r.Status == journal.Failed:
@@ -107,6 +105,18 @@ func (s *screen) standing(r *app.Report) string {
 		text += s.hint("baton resume " + r.ID)
 	}
 	return text
+}
+
+func (s *screen) waits(r *app.Report) string {
+	const most = 20
+	var text strings.Builder
+	for _, wait := range r.Waits[:min(len(r.Waits), most)] {
+		text.WriteString("\n" + s.wait(wait) + s.hint(answerTo(r.ID, wait)))
+	}
+	if len(r.Waits) > most {
+		fmt.Fprintf(&text, "\n  and %d more, which -o json lists", len(r.Waits)-most)
+	}
+	return text.String()
 }
 
 func (s *screen) hint(commands string) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/app"
+	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/journal"
 )
 
@@ -56,23 +57,15 @@ nothing before it runs again. Repeating a finished step needs confirmation.`,
 func listed(paths []journal.Path) []journal.Path { return append([]journal.Path{}, paths...) }
 
 func (s *session) showPlan(retry *app.Retry) {
-	const most = 20
 	show := func(title string, tone style, paths []journal.Path) {
-		var names []string
-		for _, path := range paths[:min(len(paths), most)] {
-			names = append(names, string(path))
-		}
-		if len(paths) > most {
-			names = append(names, fmt.Sprintf("and %d more", len(paths)-most))
-		}
-		if len(names) > 0 {
-			s.err.printf("%s %s\n", s.err.paint(tone, title), strings.Join(names, ", "))
+		if len(paths) > 0 {
+			s.err.printf("%s %s\n", s.err.paint(tone, title), diag.Some(paths))
 		}
 	}
 	s.err.diagnostics(retry.Loaded.Warnings)
 	show("keeps:", green, retry.Kept)
 	show("goes on from:", cyan, retry.Next)
-	show("finished, but not kept:", yellow, retry.Repeated)
+	show("may repeat:", yellow, retry.Repeated)
 }
 
 func (s *session) confirmRetry(ctx context.Context, retry *app.Retry, yes bool) error {

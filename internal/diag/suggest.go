@@ -28,13 +28,22 @@ func Suggestion(got string, choices []string) string {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	choices = slices.Compact(slices.Sorted(slices.Values(choices)))
-	switch {
-	case len(choices) == 0:
+	if len(choices) == 0 {
 		return ""
-	case len(choices) > mostListed:
-		return fmt.Sprintf("choose from %s and %d more", strings.Join(choices[:mostListed], ", "), len(choices)-mostListed)
 	}
-	return "choose from " + strings.Join(choices, ", ")
+	return "choose from " + Some(choices)
+}
+
+// Some lists the first few of what may be very many.
+func Some[T ~string](items []T) string {
+	var names []string
+	for _, item := range items[:min(len(items), mostListed)] {
+		names = append(names, string(item))
+	}
+	if len(items) > mostListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-mostListed)
+	}
+	return strings.Join(names, ", ")
 }
 
 // Nearest returns the choice that got is most likely a misspelling of.

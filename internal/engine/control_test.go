@@ -221,3 +221,52 @@ hooks: [{at: fail, id: hook, <c>}]`, func(t *testing.T, w *world) {
 		}
 	})
 }
+
+func TestALateAnswerDoesNotBeatATimeoutThatNobodySaw(t *testing.T) {
+	for yaml, answer := range map[string]journal.Message{
+		`steps: [{id: a, approval: ok, timeout: 1h}, {<never>}]`: approve("a"),
+		`{timeout: 1h, steps: [{await: go}]}`:                    signal("go", nil),
+	} {
+		bubble(t, yaml, func(t *testing.T, w *world) {
+			w.advance(t.Context())
+			time.Sleep(2 * time.Hour)
+			w.post(answer)
+			w.finish()
+			w.expect(journal.Failed)
+		})
+	}
+}
+
+func TestAnInterruptedEffectGetsItsWholeTimeoutAgain(t *testing.T) {
+	bubble(t, `steps: [{parallel: [[{<a, takes: 3h>, timeout: 4h}], [{sleep: 2h}, {<b>}]]}]`, func(_ *testing.T, w *world) {
+		for range 3 {
+			w.during(func(shutDown func()) {
+				time.Sleep(150 * time.Minute)
+				shutDown()
+			})
+		}
+		w.finish()
+		w.expect(journal.Completed, "a", "b", "a", "a", "a")
+	})
+}
+
+func TestReplayRebuildsTheLastAttemptOfABlock(t *testing.T) {
+	// The first attempt is rejected. After the park, only the second is owed.
+	bubble(t, `
+steps:
+  - id: x
+    retry: {max: 1}
+    steps:
+      - {id: ask, approval: {prompt: ok, on_reject: skip}}
+      - {id: a, <"{{.ask.note}}">, compensate: {<"undo {{.a.said}}">}}
+      - {assert: ask.approved}
+  - {await: go}
+  - {fail: "{{.a.said}}"}`, func(_ *testing.T, w *world) {
+		w.post(journal.Message{Request: journal.Reject, Wait: "x/ask", Note: "one"})
+		w.post(journal.Message{Request: journal.Approve, Wait: "x#2/ask", Note: "two"})
+		w.finish()
+		w.post(signal("go", nil))
+		w.finish()
+		w.expect(journal.Failed, "one", "undo one", "two", "undo two")
+	})
+}

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 
@@ -16,7 +14,7 @@ import (
 // expressions filled in.
 type outside struct {
 	inputs   any // as JSON, all that decides what the step does
-	perform  func(context.Context) (yield, error)
+	perform  func(ctx context.Context, digest string) (yield, error)
 	rehearse func() (description string, result map[string]any)
 }
 
@@ -36,9 +34,9 @@ func (r *run) effect(ctx context.Context, v visit) (yield, error) {
 	}
 	digest := r.Digest(inputs)
 	if r.salvage != nil {
-		return r.salvage.recall(v, digest)
+		return r.salvage.recall(v.path, digest)
 	}
-	y, err := o.perform(ctx)
+	y, err := o.perform(ctx, digest)
 	y.digest = digest
 	return y, err
 }
@@ -50,9 +48,11 @@ func (r *run) resolve(v visit) (outside, error) {
 		if err != nil {
 			return outside{}, err
 		}
-		return outside{effect, func(ctx context.Context) (yield, error) {
-			result, err := r.do(ctx, v, b, effect)
-			return yield{outputs: result}, err
+		return outside{effect, func(ctx context.Context, digest string) (yield, error) {
+			t := &task{run: r, visit: v, key: r.idempotencyKey(v.path, digest)}
+			defer t.close()
+			result, err := r.do(ctx, t, b, effect)
+			return yield{outputs: result, key: t.key}, err
 		}, effect.Rehearse}, nil
 	case *program.Sleep:
 		return r.sleep(v, b), nil
@@ -64,7 +64,8 @@ func (r *run) resolve(v visit) (outside, error) {
 	panic(fmt.Sprintf("no way to run a %T", v.node.Body))
 }
 
-func (r *run) do(ctx context.Context, v visit, b *program.Do, effect program.Effect) (any, error) {
+func (r *run) do(ctx context.Context, t *task, b *program.Do, effect program.Effect) (any, error) {
+	v := t.visit
 	if err := r.admit(ctx, v); err != nil {
 		return nil, err
 	}
@@ -73,8 +74,6 @@ func (r *run) do(ctx context.Context, v visit, b *program.Do, effect program.Eff
 			return nil, err
 		}
 	}
-	t := &task{run: r, visit: v}
-	defer t.close()
 	result, err := effect.Perform(ctx, t)
 	if err == nil {
 		return result, nil // even if ctx has ended: finished work is never lost
@@ -104,15 +103,11 @@ func (r *run) launch(ctx context.Context, v visit, effect program.Effect) error 
 			return err
 		}
 		if decision.Request != journal.Approve {
-			return r.failuref(v.path, "interrupted, and %s chose not to run it again", decision.Who)
+			failure := r.failuref(v.path, "interrupted, and %s chose not to run it again", decision.Who)
+			failure.Final = true
+			return failure
 		}
 	}
 	r.log.note(journal.Launch, v.work(), n, journal.Body{})
 	return r.log.sync()
-}
-
-// idempotencyKey returns the key that a run gives to one visit of its own.
-func idempotencyKey(run string, path journal.Path) string {
-	sum := sha256.Sum256([]byte(run + "/" + string(path)))
-	return hex.EncodeToString(sum[:16])
 }

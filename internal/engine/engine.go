@@ -108,6 +108,7 @@ func open(ctx context.Context, spec Run, j Journal) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
+	spec.Secrets = spec.Secrets.With(secretsIn(records))
 	r := &run{Run: spec}
 	// The cause of ctx could be any error, and must not be taken for a step's.
 	r.alive, r.letGo = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -126,6 +127,14 @@ func open(ctx context.Context, spec Run, j Journal) (*run, error) {
 	unhook := context.AfterFunc(ctx, func() { r.letGo(errInterrupted) })
 	context.AfterFunc(r.alive, func() { unhook() })
 	return r, nil
+}
+
+func secretsIn(records []journal.Record) []string {
+	var secrets []string
+	for i := range records {
+		secrets = append(secrets, records[i].Secrets...)
+	}
+	return secrets
 }
 
 func (r *run) close() {

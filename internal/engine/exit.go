@@ -64,6 +64,12 @@ func isFailure(err error) bool {
 	return ok
 }
 
+// isFailing is also true inside a timeout that has run out.
+func isFailing(err error) bool {
+	_, expired := errors.AsType[*expiry](err)
+	return expired || isFailure(err)
+}
+
 // cause returns why ctx ended, or nil. A timeout is recorded at the moment that
 // it first affects a step, so that replay knows who won the race.
 func (r *run) cause(ctx context.Context) error {
@@ -98,6 +104,9 @@ func (r *run) failuref(path journal.Path, format string, args ...any) *journal.F
 // ending returns the record of an attempt's end. err is not transient.
 func ending(y yield, path journal.Path, err error) journal.Body {
 	body := journal.Body{Status: journal.Completed, Outputs: y.outputs, Digest: y.digest, Message: y.message, Kept: y.kept}
+	if err != nil {
+		body.Key = y.key
+	}
 	if failure, ok := errors.AsType[*journal.Failure](err); ok {
 		body.Status, body.Failure = journal.Failed, failure
 	} else if e, ok := errors.AsType[*expiry](err); ok {

@@ -21,19 +21,21 @@ type history struct {
 	mu       sync.Mutex
 	index    map[recordKey]*journal.Record
 	resumes  []*journal.Record
+	unsure   unsure
 	seq      int64
 	progress time.Time // when a step last moved
 	status   journal.Status
 	pending  []journal.Record
 	// young holds the starts of steps that may yet end before the next flush.
 	// The start of a step that has ended tells nothing, and is never written.
-	young    map[journal.Path]*journal.Record
-	lastWait func() error
-	timer    *time.Timer // runs while pending has records
-	closed   bool
-	err      error
-	unseen   []journal.Record // appended, and not yet observed
+	young  map[journal.Path]*journal.Record
+	timer  *time.Timer // runs while pending has records
+	closed bool
+	err    error
+	unseen []journal.Record // appended, and not yet observed
 
+	sending   sync.Mutex // keeps appends in order, without holding up notes
+	lastWait  func() error
 	observing sync.Mutex
 	flushing  sync.WaitGroup
 }
@@ -60,7 +62,7 @@ func keyOf(rec *journal.Record) recordKey {
 func newHistory(j Journal, records []journal.Record, secrets *secret.Masker, observe func(journal.Record), broken func()) *history {
 	h := &history{
 		journal: j, secrets: secrets, observe: observe, broken: broken,
-		index: make(map[recordKey]*journal.Record, len(records)), young: map[journal.Path]*journal.Record{},
+		index: make(map[recordKey]*journal.Record, len(records)), young: map[journal.Path]*journal.Record{}, unsure: unsure{},
 		lastWait: func() error { return nil },
 	}
 	for i := range records {
@@ -81,9 +83,14 @@ func (h *history) remember(rec *journal.Record) {
 		}
 		return
 	case journal.Resume:
-		h.resumes = append(h.resumes, rec)
+		h.resumes, h.progress = append(h.resumes, rec), rec.Time
+		if rec.Status != journal.Paused { // which it may well still be
+			h.status = journal.Running
+		}
+		return
 	default:
 	}
+	h.unsure.add(rec)
 	h.index[keyOf(rec)], h.progress, h.status = rec, rec.Time, journal.Running
 }
 
@@ -139,7 +146,7 @@ func (h *history) draft(kind journal.Kind, path journal.Path, attempt int, body 
 	if text := h.secrets.Text(body.Text); found || text != body.Text {
 		masked := body
 		masked.Outputs, masked.Text = outputs, text
-		rec.Masked = &masked
+		rec.Masked, rec.Secrets = &masked, h.secrets.Within([]any{body.Outputs, body.Text})
 	}
 	return rec
 }
@@ -198,25 +205,13 @@ func now() time.Time { return time.Now().Truncate(time.Microsecond) }
 
 func isEffect(result *journal.Record) bool { return result.Digest != "" }
 
-// idleFor returns how long ago a step last moved.
-func (h *history) idleFor() time.Duration {
+// keyFor returns the idempotency key that an effect must use again, if any.
+func (h *history) keyFor(path journal.Path, digest string) (string, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.progress.IsZero() {
-		return 0
+	rec, ok := h.unsure[path.FirstAttempt()]
+	if !ok || rec.Digest != digest {
+		return "", false
 	}
-	return max(0, time.Since(h.progress))
-}
-
-// idleSince returns how long the run has lain interrupted or paused since rec.
-func (h *history) idleSince(rec *journal.Record) time.Duration {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	var idle time.Duration
-	for _, resume := range h.resumes {
-		if resume.Seq > rec.Seq {
-			idle += resume.Span
-		}
-	}
-	return idle
+	return rec.Key, true
 }

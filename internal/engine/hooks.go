@@ -34,7 +34,9 @@ func (r *run) endHooks(ctx context.Context, f frame, hooks []program.Hook, path 
 }
 
 func (r *run) hooks(ctx context.Context, f frame, hooks []program.Hook, path journal.Path, m moment) error {
-	if f.replaying {
+	// What a start hook put up, a fail hook has likely taken down, so a retry
+	// fires it again for whatever has not completed.
+	if f.replaying || r.salvage != nil && m.phase == program.AtStart {
 		return nil
 	}
 	for _, hook := range hooks {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/baton/baton/internal/journal"
 )
@@ -144,12 +143,12 @@ func (in *inbox) decision(wait journal.Path) (journal.Message, bool) {
 	return m, ok
 }
 
-// take claims the oldest signal for event, if it came before the deadline.
-func (in *inbox) take(event string, deadline time.Time) (journal.Message, bool) {
+// take claims the oldest signal for event, if that one counts.
+func (in *inbox) take(event string, counts func(journal.Message) bool) (journal.Message, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	queue := in.signals[event]
-	if len(queue) == 0 || !deadline.IsZero() && queue[0].Time.After(deadline) {
+	if len(queue) == 0 || !counts(queue[0]) {
 		return journal.Message{}, false
 	}
 	in.signals[event] = queue[1:]

@@ -47,7 +47,7 @@ func (r *run) attemptOrRecall(ctx context.Context, v visit) (yield, error) {
 		v.replaying = true
 		_, _ = r.attempt(ctx, v) // the recorded result stands
 	}
-	return yield{outputs: rec.Outputs, digest: rec.Digest}, exitOf(rec.Body)
+	return yield{outputs: rec.Outputs, digest: rec.Digest, key: rec.Key}, exitOf(rec.Body)
 }
 
 // retries is what the attempts so far have used of a policy.
@@ -67,7 +67,7 @@ type verdict struct {
 func (r *run) weigh(v visit, state *retries, y yield, err error) verdict {
 	policy := v.node.Retry
 	failure, failed := errors.AsType[*journal.Failure](err)
-	if err != nil && !failed || y.kept || r.rehearsal != nil {
+	if err != nil && (!failed || failure.Final) || y.kept || r.rehearsal != nil {
 		return verdict{final: true, err: err}
 	}
 	if policy.While != nil && policy.While(y.outputs) {

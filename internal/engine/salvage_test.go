@@ -35,8 +35,12 @@ func TestSalvage(t *testing.T) {
 			yaml: `steps: [{id: a, <a>, compensate: {<undo, fails: 2>}}, {<b, fails: 1>}]`},
 		{name: "a failure that was passed over stays so", want: "[c x/a x/a:compensate x/b] [d] []", said: "d",
 			yaml: `steps: [{id: x, continue_on_error: true, steps: [{id: a, <a>, compensate: {<undo>}}, {id: b, <b, fails: 2>}]}, {id: c, <c>}, {id: d, <d, fails: 1>}]`},
-		{name: "start hooks are kept, and fail hooks are not", want: "[:start/hook1] [a] []", said: "a done",
-			yaml: `{steps: [{id: a, <a, fails: 1>}], hooks: [{at: start, <start>}, {at: fail, <fail>}, {at: done, <done>}]}`},
+		{name: "a step is not kept without the compensation that it had", from: "b", want: "[] [x/a] [c]", said: "a b c d",
+			yaml: `steps: [{id: x, continue_on_error: true, steps: [{id: a, <a>, compensate: {<undo>}}, {id: b, <b, fails: 1>}]}, {id: c, <c>}, {<d, fails: 1>}]`},
+		{name: "a block goes on from its last attempt", want: "[x/a] [x/b] []", said: "b",
+			yaml: `steps: [{id: x, retry: {max: 2}, steps: [{id: a, <a>}, {id: b, <b, fails: 1>}]}]`},
+		{name: "start hooks fire again for what has not completed", want: "[b] [a] []", said: "start a-start a done",
+			yaml: `{steps: [{id: b, <b>, hooks: [{at: start, <never>}]}, {id: a, <a, fails: 1>, hooks: [{at: start, <a-start>}]}], hooks: [{at: start, <start>}, {at: fail, <fail>}, {at: done, <done>}]}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			bubble(t, c.yaml, func(t *testing.T, old *world) {
@@ -58,7 +62,7 @@ func TestSalvage(t *testing.T) {
 func retry(t *testing.T, w, old *world, from string) engine.Plan {
 	t.Helper()
 	w.run.ID = old.run.ID + "+"
-	plan, err := engine.Salvage(t.Context(), w.run, old.run.ID, old.records(), from)
+	plan, err := engine.Salvage(t.Context(), w.run, old.records(), from)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +73,9 @@ func retry(t *testing.T, w, old *world, from string) engine.Plan {
 
 func TestAFailedStepKeepsItsKeyThroughRetriesOfTheRun(t *testing.T) {
 	for yaml, same := range map[string]bool{
-		`steps: [{<a, fails: 1>}]`: true,
+		`steps: [{<a, fails: 1>}]`:                              true,
+		`steps: [{<b>, compensate: {<undo>}}, {<a, fails: 1>}]`: true,
+		`steps: [{retry: {max: 1}, steps: [{<a, fails: 1>}]}]`:  true,
 		// A step that was undone must not be taken for a duplicate.
 		`steps: [{<a>, compensate: {<undo>}}, {fail: "no"}]`: false,
 	} {
@@ -78,9 +84,26 @@ func TestAFailedStepKeepsItsKeyThroughRetriesOfTheRun(t *testing.T) {
 			second, third := newWorld(t, expand(yaml)), newWorld(t, expand(yaml))
 			retry(t, second, first, "")
 			retry(t, third, second, "")
-			if got := third.tasks[0].Key == first.tasks[0].Key; got != same {
-				t.Errorf("%s: same key is %v, want %v", yaml, got, same)
+			keys := map[string]bool{}
+			for _, w := range []*world{first, second, third} {
+				for i, task := range w.tasks {
+					if w.said[i] == "a" {
+						keys[task.Key] = true
+					}
+				}
+			}
+			if (len(keys) == 1) != same {
+				t.Errorf("%s: step a had %d keys", yaml, len(keys))
 			}
 		})
 	}
+}
+
+func TestARetryThatCannotEndDifferentlyIsRefused(t *testing.T) {
+	bubble(t, `steps: [{id: a, <a>}, {assert: a.said == b}]`, func(t *testing.T, w *world) {
+		w.finish()
+		if _, err := engine.Salvage(t.Context(), w.run, w.records(), ""); !strings.Contains(fmt.Sprint(err), "--from") {
+			t.Errorf("got %v", err)
+		}
+	})
 }

@@ -23,6 +23,7 @@ type visit struct {
 type yield struct {
 	outputs any
 	digest  string // set if it came from outside the program
+	key     string // the idempotency key that it used
 	message int64  // the signal that it took
 	kept    bool
 }
@@ -112,7 +113,7 @@ func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*jour
 		body.Outputs, body.Continued = outputs, true
 	}
 	if r.salvage != nil && !r.salvage.accepts(v.path, body.Status) {
-		return nil, r.salvage.stopAt(v.path)
+		return nil, r.salvage.stuckAt(v.path)
 	}
 	return r.log.note(journal.Result, v.path, v.attempt, body), nil
 }

@@ -52,6 +52,9 @@ steps:
     timeout: 1s
     steps: [{<a, takes: 1h>, continue_on_error: true, retry: {max: 3}, hooks: [{at: fail, <inner>}]}]
     hooks: [{at: fail, <outer>}]`},
+		{name: "a call that times out is undone before its fail hooks", said: "a b undo failed", err: "step c: timed out after 1s", yaml: `
+workflows: {w: {steps: [{<a>, compensate: {<undo>}}, {<b, takes: 1h>}], hooks: [{at: fail, <failed>}]}}
+steps: [{id: c, call: w, timeout: 1s}]`},
 		{name: "a timeout ends a wait", err: "step a: timed out after 48h0m0s", yaml: `steps: [{id: a, timeout: 2d, await: go}]`},
 		{name: "an approval lapses", err: "step a: timed out: nobody decided within 1h0m0s", yaml: `steps: [{id: a, approval: {prompt: ok, timeout: 1h}}]`},
 		{name: "a workflow has a timeout", said: "a", err: "timed out after 1m0s", yaml: "timeout: 1m\nsteps: [{<a, takes: 1h>}]"},

@@ -41,15 +41,18 @@ func (h *history) sync() error {
 }
 
 func (h *history) send() (wait func() error, through int64) {
+	h.sending.Lock()
+	defer h.sending.Unlock()
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.pending) > 0 {
-		if h.observe != nil {
-			h.unseen = append(h.unseen, h.pending...)
-		}
-		h.pending, h.lastWait = nil, h.journal.Append(h.pending)
+	batch, through := h.pending, h.seq
+	if h.pending = nil; h.observe != nil {
+		h.unseen = append(h.unseen, batch...)
 	}
-	return h.lastWait, h.seq
+	h.mu.Unlock()
+	if len(batch) > 0 {
+		h.lastWait = h.journal.Append(batch)
+	}
+	return h.lastWait, through
 }
 
 func (h *history) deliver(through int64) {

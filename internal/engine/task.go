@@ -22,19 +22,14 @@ const (
 type task struct {
 	run   *run
 	visit visit
+	key   string
 
 	mu      sync.Mutex
 	streams []*stream
 }
 
 func (t *task) Identity() program.Identity {
-	id := program.Identity{Run: t.run.ID, Path: t.visit.path, Attempt: t.visit.attempt}
-	if inherited, ok := t.run.log.find(journal.Key, id.Path, 0); ok {
-		id.Key = inherited.Name
-	} else {
-		id.Key = idempotencyKey(id.Run, id.Path)
-	}
-	return id
+	return program.Identity{Run: t.run.ID, Path: t.visit.path, Attempt: t.visit.attempt, Key: t.key}
 }
 
 func (t *task) Once(name string, do func() (any, journal.Usage, error)) (any, error) {

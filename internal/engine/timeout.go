@@ -18,8 +18,8 @@ func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time
 	out := &expiry{clock: path.Aside("timeout"), message: fmt.Sprintf("timed out after %s", limit)}
 	clock := r.log.once(journal.Clock, out.clock, 0, journal.Body{})
 	deadline := clock.Time.Add(limit + r.log.idleSince(clock))
-	if r.log.has(journal.Expire, out.clock, 0) {
-		deadline = time.Time{}
+	if expired, ok := r.log.find(journal.Expire, out.clock, 0); ok {
+		deadline = earlier(deadline, expired.Time)
 	}
 	ctx, cancel := context.WithDeadlineCause(ctx, deadline, out)
 	defer cancel()
@@ -32,4 +32,52 @@ func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time
 		return &journal.Failure{Kind: journal.Ordinary, Step: path, Message: e.message, TimedOut: true}
 	}
 	return err
+}
+
+// inTime reports whether an answer was sent before the timeouts around its wait
+// ran out. No process may have been there to see them do so.
+func inTime(ctx context.Context, answer journal.Message) bool {
+	deadline, limited := ctx.Deadline()
+	return !limited || !answer.Time.After(deadline)
+}
+
+// idleFor returns how much time an interruption or a pause has cost the run. An
+// effect that was caught in flight begins again, so its time is lost too.
+func (h *history) idleFor() time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	latest := map[journal.Path]*journal.Record{} // for each step, in it or under it
+	for _, rec := range h.index {
+		for _, path := range append(rec.Path.Enclosing(), rec.Path) {
+			if rec.Kind != journal.Clock && rec.Kind != journal.Launch && (latest[path] == nil || latest[path].Seq < rec.Seq) {
+				latest[path] = rec
+			}
+		}
+	}
+	since := h.progress
+	for _, rec := range latest {
+		if rec.Kind == journal.Start || rec.Kind == journal.Part {
+			since = earlier(since, rec.Time)
+		}
+	}
+	if n := len(h.resumes); n > 0 && since.Before(h.resumes[n-1].Time) {
+		since = h.resumes[n-1].Time // the time before that has been given back
+	}
+	if since.IsZero() {
+		return 0
+	}
+	return max(0, time.Since(since))
+}
+
+// idleSince returns how long the run has lain interrupted or paused since rec.
+func (h *history) idleSince(rec *journal.Record) time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var idle time.Duration
+	for _, resume := range h.resumes {
+		if resume.Seq > rec.Seq {
+			idle += min(resume.Span, resume.Time.Sub(rec.Time))
+		}
+	}
+	return idle
 }

@@ -17,7 +17,7 @@ const shortWait = time.Second
 func (r *run) sleep(v visit, b *program.Sleep) outside {
 	return outside{
 		inputs: b.For,
-		perform: func(ctx context.Context) (yield, error) {
+		perform: func(ctx context.Context, _ string) (yield, error) {
 			wait := r.openWait(v.work(), journal.Body{Name: journal.ForTimer}, b.For)
 			if err := r.sleepUntil(ctx, wait.Until); err != nil {
 				return yield{}, err
@@ -65,7 +65,7 @@ func (r *run) approval(v visit, b *program.Approval) (outside, error) {
 	question := journal.Body{Text: prompt, Outputs: shown}
 	return outside{
 		inputs: question,
-		perform: func(ctx context.Context) (yield, error) {
+		perform: func(ctx context.Context, _ string) (yield, error) {
 			decision, err := r.ask(ctx, v.work(), question, b.Timeout)
 			if err != nil {
 				return yield{}, err
@@ -91,7 +91,7 @@ func (r *run) ask(ctx context.Context, path journal.Path, question journal.Body,
 		}
 		r.readInbox()
 	}
-	if decision, decided := r.inbox.decision(path); decided {
+	if decision, decided := r.inbox.decision(path); decided && inTime(ctx, decision) {
 		return decision, nil
 	}
 	return journal.Message{}, r.waitForAnswer(ctx, wait)
@@ -137,13 +137,16 @@ func (r *run) await(v visit, b *program.Await) (outside, error) {
 	}
 	return outside{
 		inputs: event,
-		perform: func(ctx context.Context) (yield, error) {
+		perform: func(ctx context.Context, _ string) (yield, error) {
 			wait := r.openWait(v.work(), journal.Body{Name: journal.ForEvent, Text: event}, b.Timeout)
 			lapsed := hasPassed(wait.Until)
 			if lapsed {
 				r.readInbox() // a signal sent in time counts, even if its bell is late
 			}
-			if signal, ok := r.inbox.take(event, wait.Until); ok {
+			counts := func(m journal.Message) bool {
+				return inTime(ctx, m) && (wait.Until.IsZero() || !m.Time.After(wait.Until))
+			}
+			if signal, ok := r.inbox.take(event, counts); ok {
 				return yield{outputs: map[string]any{"event": event, "payload": signal.Payload}, message: signal.Seq}, nil
 			}
 			if lapsed {

@@ -31,14 +31,14 @@ func (r *run) workflow(ctx context.Context, f frame, w *program.Workflow, path j
 	if r.salvage != nil && path == "" {
 		return outputs, exit // the new run will end in its own way
 	}
-	if exit = r.endWorkflow(ctx, f, w, path, exit); outer != nil && !isFailure(exit) {
+	if exit = r.endWorkflow(ctx, f, w, path, exit); outer != nil && !isFailing(exit) {
 		outer.adopt(f.debts)
 	}
 	return outputs, exit
 }
 
 func (r *run) endWorkflow(ctx context.Context, f frame, w *program.Workflow, path journal.Path, exit error) error {
-	if isFailure(exit) {
+	if isFailing(exit) {
 		if err := r.undo(f); err != nil {
 			exit = err
 		}

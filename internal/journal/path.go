@@ -81,7 +81,19 @@ func (p Path) Matches(name string) bool {
 	return string(p) == name || strings.HasSuffix(string(p), "/"+name) || p.ID() == name
 }
 
-var waitSuffix = regexp.MustCompile(`(#\d+)?(:again\d+)?$`)
+var (
+	waitSuffix    = regexp.MustCompile(`(#\d+)?(:again\d+)?$`)
+	attemptNumber = regexp.MustCompile(`#\d+`)
+)
+
+// FirstAttempt returns the path that p would have in the first attempt at each
+// step around it.
+func (p Path) FirstAttempt() Path {
+	if !strings.Contains(string(p), "#") {
+		return p
+	}
+	return Path(attemptNumber.ReplaceAllString(string(p), ""))
+}
 
 // Again returns the path of the question whether the effect at p, interrupted
 // for the nth time, may run again.

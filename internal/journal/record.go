@@ -22,7 +22,7 @@ const (
 	Expire Kind = "expire" // a timeout ran out
 	Halt   Kind = "halt"   // a step stopped the whole run
 	Resume Kind = "resume" // the run was taken up after an interruption or a pause
-	Key    Kind = "key"    // a step has the idempotency key of the run that this one retries
+	Key    Kind = "key"    // an effect did not complete in the run that this one retries
 )
 
 // Records that are only for people.
@@ -64,6 +64,8 @@ type Body struct {
 	// Digest covers a step's definition and resolved inputs. Only steps whose
 	// result cannot be computed again have one.
 	Digest string `json:"digest,omitempty"`
+	// Key is the idempotency key of an effect that did not complete.
+	Key string `json:"key,omitempty"`
 	// Message is the number of the message that answered a wait.
 	Message int64 `json:"message,omitempty"`
 	// Until is when a wait ends at the latest.
@@ -77,6 +79,9 @@ type Body struct {
 	Expired Path `json:"expired,omitempty"`
 	// Kept marks a result carried over from the run that this one retries.
 	Kept bool `json:"kept,omitempty"`
+	// Secrets are those in a body that is sealed. The process that replays it may
+	// have other credentials, or none, and must still mask these.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // What a wait can be for.
@@ -103,6 +108,8 @@ type Failure struct {
 	Message  string      `json:"message"`
 	Step     Path        `json:"step,omitempty"`
 	TimedOut bool        `json:"timed_out,omitempty"`
+	// Final marks a failure that no retry policy may answer.
+	Final bool `json:"final,omitempty"`
 }
 
 func (f *Failure) Error() string {

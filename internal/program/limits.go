@@ -33,11 +33,10 @@ func DefaultLimits() Limits {
 	}
 }
 
-// ReadLimits returns the default limits, less those that getenv sets by name.
-func ReadLimits(getenv func(string) string) (Limits, error) {
-	l := DefaultLimits()
+// Override returns the limits, with those that an environment sets by name.
+func (l Limits) Override(env map[string]string) (Limits, error) {
 	for _, limit := range []*Limit{&l.FileBytes, &l.Nesting, &l.CallDepth, &l.FanOut, &l.OutputBytes} {
-		text := getenv(limit.Name)
+		text := env[limit.Name]
 		if text == "" {
 			continue
 		}

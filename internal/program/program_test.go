@@ -36,9 +36,9 @@ func TestBind(t *testing.T) {
 	}
 }
 
-func TestReadLimits(t *testing.T) {
+func TestLimitsCanBeOverridden(t *testing.T) {
 	read := func(text string) (program.Limits, error) {
-		return program.ReadLimits(func(name string) string { return map[string]string{"BATON_MAX_FAN_OUT": text}[name] })
+		return program.DefaultLimits().Override(map[string]string{"BATON_MAX_FAN_OUT": text})
 	}
 	want := program.DefaultLimits()
 	want.FanOut.Max = 5

@@ -28,6 +28,7 @@ func (n *Node) Walk(visit func(*Node)) {
 // Reach visits, once each, every node that runs of the workflows could come to.
 func (p *Program) Reach(visit func(*Node), workflows ...*Workflow) {
 	seen := map[*Workflow]bool{}
+	chooses := false
 	var enter func(*Workflow)
 	enter = func(w *Workflow) {
 		if seen[w] {
@@ -41,7 +42,8 @@ func (p *Program) Reach(visit func(*Node), workflows ...*Workflow) {
 			case !ok:
 			case call.Workflow != nil:
 				enter(call.Workflow)
-			default:
+			case !chooses:
+				chooses = true
 				for _, candidate := range p.Workflows {
 					enter(candidate)
 				}

@@ -18,13 +18,14 @@ import (
 // Mask is what people see in place of a secret.
 const Mask = "«redacted»"
 
-// MinLength is the number of characters from which a value counts as a secret. Masking a
-// shorter one would blot out ordinary words.
+// MinLength is the number of characters from which a value counts as a secret.
+// Masking a shorter one would blot out ordinary words.
 const MinLength = 8
 
 // A Masker hides a fixed set of secrets. A nil Masker hides nothing.
 type Masker struct {
-	forms []string
+	secrets []string
+	forms   []string
 }
 
 // NewMasker returns a masker for the secrets, in the forms that programs
@@ -50,7 +51,26 @@ func NewMasker(secrets ...string) *Masker {
 		return nil
 	}
 	slices.Sort(forms)
-	return &Masker{forms: slices.Compact(forms)}
+	secrets = slices.DeleteFunc(slices.Sorted(slices.Values(secrets)), isShort)
+	return &Masker{secrets: slices.Compact(secrets), forms: slices.Compact(forms)}
+}
+
+// With returns a masker that hides more secrets too.
+func (m *Masker) With(more []string) *Masker {
+	if len(more) == 0 {
+		return m
+	} else if m != nil {
+		more = slices.Concat(more, m.secrets)
+	}
+	return NewMasker(slices.Compact(slices.Sorted(slices.Values(more)))...)
+}
+
+// Within returns the secrets that v holds.
+func (m *Masker) Within(v any) []string {
+	return slices.DeleteFunc(slices.Clone(m.secrets), func(s string) bool {
+		_, found := NewMasker(s).Value(v)
+		return !found
+	})
 }
 
 func isShort(s string) bool { return utf8.RuneCountInString(s) < MinLength }

@@ -18,6 +18,7 @@ import (
 var (
 	ErrNotFound = errors.New("no such run")
 	ErrEnded    = errors.New("the run has ended")
+	ErrRetried  = errors.New("another process has just retried the run")
 )
 
 // A Run is a run's row. It holds no secret.
@@ -34,8 +35,6 @@ type Run struct {
 	Ended   time.Time
 	// Owned is set while a live process is advancing the run.
 	Owned bool
-	// Mail counts the messages in its inbox.
-	Mail int64
 
 	owner  string
 	epoch  int64
@@ -55,9 +54,12 @@ type NewRun struct {
 	ID       string
 	Workflow string
 	Pin      Pin
-	RetryOf  string
-	// Records are the start of its journal.
-	Records []journal.Record
+	// RetryOf is the run that this one retries, and LastRetry the newest retry of
+	// that which the caller knows of. If there is a newer, the run is refused.
+	RetryOf, LastRetry string
+	// Records are the start of its journal, and Messages of its inbox.
+	Records  []journal.Record
+	Messages []journal.Message
 }
 
 var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
@@ -77,13 +79,16 @@ func (s *Store) Create(run NewRun) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lease{store: s, id: run.ID, epoch: 1, fresh: len(rows) == 0, was: journal.Running}
+	l := &Lease{store: s, id: run.ID, epoch: 1, fresh: len(rows)+len(run.Messages) == 0, was: journal.Running}
 	source := blob{name: s.blobName(run.Pin.Source, true)}
 	if _, stored := s.pinned.Load(source.name); !stored {
 		source.data = s.key.Seal(run.Pin.Source)
 	}
 	params := s.key.Seal(run.Pin.Params)
 	err = s.writer.do(func(t *tx) error {
+		if err := checkSoleRetry(t, run); err != nil {
+			return err
+		}
 		if source.data != nil {
 			if err := t.putBlob(source); err != nil {
 				return err
@@ -92,6 +97,9 @@ func (s *Store) Create(run NewRun) (*Lease, error) {
 		_, err := t.exec(`INSERT INTO runs (id, workflow, status, owner, epoch, source, params, retry_of, created_at)
 			VALUES ($1, $2, 'running', $3, 1, $4, $5, $6, $7)`,
 			run.ID, run.Workflow, s.owner.id, source.name, params, run.RetryOf, toMicros(time.Now()))
+		for i := 0; i < len(run.Messages) && err == nil; i++ {
+			_, err = s.post(t, run.ID, run.Messages[i])
+		}
 		if err != nil {
 			return err
 		}
@@ -103,6 +111,18 @@ func (s *Store) Create(run NewRun) (*Lease, error) {
 	s.pinned.Store(source.name, true)
 	s.bells.hang(l)
 	return l, nil
+}
+
+func checkSoleRetry(t *tx, run NewRun) error {
+	if run.RetryOf == "" {
+		return nil
+	}
+	var overtaken bool
+	err := t.get(`SELECT EXISTS (SELECT 1 FROM runs WHERE id > $1 AND retry_of = $2)`, []any{max(run.RetryOf, run.LastRetry), run.RetryOf}, &overtaken)
+	if overtaken {
+		return refusal{ErrRetried}
+	}
+	return err
 }
 
 // Claim makes this process the owner of a run. It fails with [ErrEnded] or an
@@ -154,7 +174,7 @@ func (s *Store) Pin(ctx context.Context, id string) (Pin, error) {
 	return pin, err
 }
 
-const selectRuns = `SELECT id, workflow, status, owner, epoch, mail, retry_of, outputs, error,
+const selectRuns = `SELECT id, workflow, status, owner, epoch, retry_of, outputs, error,
 	created_at, wake_at, coalesce(ended_at, 0) FROM runs `
 
 // Run returns one run, or [ErrNotFound].
@@ -186,7 +206,7 @@ func (s *Store) runs(ctx context.Context, statement string, args ...any) ([]Run,
 		var run Run
 		var outputs []byte
 		var created, wake, ended int64
-		err := rows.Scan(&run.ID, &run.Workflow, &run.stored, &run.owner, &run.epoch, &run.Mail,
+		err := rows.Scan(&run.ID, &run.Workflow, &run.stored, &run.owner, &run.epoch,
 			&run.RetryOf, &outputs, &run.Error, &created, &wake, &ended)
 		if err == nil && len(outputs) > 0 {
 			err = value.Decode(outputs, &run.Outputs)

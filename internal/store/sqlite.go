@@ -23,8 +23,16 @@ var migrations embed.FS
 // be refused later, with no way to wait.
 const beginWrite = `BEGIN IMMEDIATE`
 
+const databaseFile = "baton.db"
+
+// Exists reports whether anything may have been stored in a data directory.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, databaseFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func openSQLite(ctx context.Context, dir string) (*sql.DB, error) {
-	path, err := filepath.Abs(filepath.Join(dir, "baton.db"))
+	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
 	if err != nil {
 		return nil, err
 	}

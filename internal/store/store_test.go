@@ -256,3 +256,12 @@ func TestRunsAreListedNewestFirst(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want[:3])
 	}
 }
+
+func TestOfTwoSimultaneousRetriesOneIsStored(t *testing.T) {
+	s := open(t, t.TempDir())
+	old := create(s).id
+	first := must(s.Create(NewRun{ID: NewID(), RetryOf: old}))
+	_, err := s.Create(NewRun{ID: NewID(), RetryOf: old})
+	wantError(t, "a retry that knew of no other", err, ErrRetried)
+	must(s.Create(NewRun{ID: NewID(), RetryOf: old, LastRetry: first.id}))
+}

@@ -19,6 +19,9 @@ type Action struct {
 	Argv    []program.Expr[string]
 	Env     map[string]program.Expr[string]
 	PassEnv []string
+	// Needs are those of PassEnv that were set when the run began. The step
+	// waits rather than run without one.
+	Needs   []string
 	Workdir program.Expr[string]
 	Stdin   program.Expr[string]
 

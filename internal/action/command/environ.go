@@ -2,6 +2,7 @@ package command
 
 import (
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,4 +45,25 @@ func (env Environ) list() []string {
 	}
 	slices.Sort(list)
 	return list
+}
+
+// Passwords returns those in the proxy settings, which every command inherits.
+func (env Environ) Passwords() []string {
+	var passwords []string
+	for _, name := range inherited {
+		if proxy, err := url.Parse(env[name]); err == nil && proxy.User != nil {
+			password, _ := proxy.User.Password()
+			passwords = append(passwords, password)
+		}
+	}
+	return passwords
+}
+
+func (a *Action) checkNeeds() error {
+	for _, name := range a.Needs {
+		if _, set := a.Environ[name]; !set {
+			return &program.Blocked{Reason: "set " + name + ", which pass_env hands on"}
+		}
+	}
+	return nil
 }

@@ -1,10 +1,10 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -21,24 +21,63 @@ const (
 	// lingerFor is how long a process that the command left in the background may
 	// keep its output open, before the step ends without it.
 	lingerFor = time.Second
-	// shutdownLag is how long after a signal that killed the command the same
+	// shutdownLag is how long after a signal that ended the command the same
 	// signal may reach Baton. A service manager sends it to both.
-	shutdownLag = 250 * time.Millisecond
+	shutdownLag = 50 * time.Millisecond
 )
 
 func (e *effect) Perform(ctx context.Context, task program.Task) (any, error) {
+	if err := e.action.checkNeeds(); err != nil {
+		return nil, err
+	}
 	env := e.environment(task.Identity())
 	path, err := e.find(env["PATH"])
 	if err != nil {
 		return outputs("", "", 127), err
 	}
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	stdout := &capture{log: task.Output("stdout"), limit: e.action.Limit, abort: abort}
-	stderr := &capture{log: task.Output("stderr"), limit: e.action.Limit, abort: abort}
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	cmd := e.command(ctx, path, env)
+	stdout, err := newCapture(task.Output("stdout"), e.action.Limit, abort)
+	if err != nil {
+		return nil, err
+	}
+	defer stdout.close()
+	stderr, err := newCapture(task.Output("stderr"), e.action.Limit, abort)
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.close()
+	cmd.Stdout, cmd.Stderr = stdout.writeEnd, stderr.writeEnd
+	if err := cmd.Start(); err != nil {
+		return outputs("", "", 126), e.startError(err)
+	}
+	go stdout.read()
+	go stderr.read()
+	err = cmd.Wait()
+	lastCall := time.Now().Add(lingerFor)
+	out, outErr := stdout.finish(lastCall)
+	diagnostics, diagnosticsErr := stderr.finish(lastCall)
 
+	switch {
+	case outErr != nil || diagnosticsErr != nil:
+		return nil, cmp.Or(outErr, diagnosticsErr)
+	case cmd.ProcessState == nil:
+		return nil, err
+	case err == nil || errors.Is(err, exec.ErrWaitDelay): // the latter: it left stdin unread
+		return outputs(out, diagnostics, 0), nil
+	}
+	// err is also set for a program that was told to stop, whatever its status.
+	select {
+	case <-ctx.Done():
+	case <-time.After(shutdownLag):
+	}
+	return outputs(out, diagnostics, exitCode(cmd.ProcessState)), exitError(err, diagnostics, out)
+}
+
+func (e *effect) command(ctx context.Context, path string, env Environ) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path)
-	cmd.Args, cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = e.Argv, env.list(), e.Dir, stdout, stderr
+	cmd.Args, cmd.Env, cmd.Dir = e.Argv, env.list(), e.Dir
 	cmd.SysProcAttr, cmd.WaitDelay = process.Attributes(), lingerFor
 	if e.Stdin != "" {
 		cmd.Stdin = strings.NewReader(e.Stdin)
@@ -47,33 +86,15 @@ func (e *effect) Perform(ctx context.Context, task program.Task) (any, error) {
 		process.End(cmd.Process.Pid, func(found string) bool { return found == env[process.MarkVar] })
 		return nil
 	}
-	if err := cmd.Start(); err != nil {
-		return outputs("", "", 126), e.startError(err)
+	return cmd
+}
+
+// exitCode counts a death by signal as a shell does.
+func exitCode(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
 	}
-	err = cmd.Wait()
-	if stdout.overflowed || stderr.overflowed {
-		return nil, fmt.Errorf("its output in bytes is over %s", e.action.Limit)
-	}
-	if cmd.ProcessState == nil {
-		return nil, err
-	}
-	status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus)
-	code := status.ExitStatus()
-	if status.Signaled() {
-		code = 128 + int(status.Signal())
-	}
-	result := outputs(stdout.String(), stderr.String(), code)
-	// A program that was told to stop has not finished, whatever its status.
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return result, nil
-	}
-	if code == 128+int(syscall.SIGTERM) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(shutdownLag):
-		}
-	}
-	return result, exitError(err, stderr.String(), stdout.String())
+	return state.ExitCode()
 }
 
 // find looks the program up on the step's own PATH, which may not be Baton's.
@@ -123,23 +144,3 @@ func exitError(err error, stderr, stdout string) error {
 	}
 	return fmt.Errorf("%w: %s", err, text[start+1:])
 }
-
-// A capture keeps one of a program's streams, and copies it to the log.
-type capture struct {
-	text       strings.Builder
-	log        io.Writer
-	limit      program.Limit
-	abort      context.CancelCauseFunc
-	overflowed bool
-}
-
-func (c *capture) Write(p []byte) (int, error) {
-	if c.overflowed = c.overflowed || c.text.Len()+len(p) > c.limit.Max; c.overflowed {
-		c.abort(nil)
-		return len(p), nil
-	}
-	c.text.Write(p)
-	return c.log.Write(p)
-}
-
-func (c *capture) String() string { return strings.ToValidUTF8(c.text.String(), "\uFFFD") }

@@ -36,6 +36,9 @@ func (st *step) command() {
 	for _, item := range oneOrMore(n.Get("pass_env")) {
 		name := st.text(item, "a name in pass_env")
 		action.PassEnv, st.secrets = append(action.PassEnv, name), append(st.secrets, st.Env[name])
+		if st.files.WasSet(name) {
+			action.Needs = append(action.Needs, name)
+		}
 	}
 
 	argv := st.argv()

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/action/agent"
+	"github.com/baton/baton/internal/action/command"
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/source"
 	"github.com/baton/baton/internal/format/yamldoc"
@@ -76,8 +77,9 @@ func Compile(files *source.Set, options Options) (*Result, error) {
 		return nil, fmt.Errorf("read %s: %w", files.Main, err)
 	}
 	c := &compiler{
-		Options: options, files: files, limits: files.Limits, secrets: agent.Keys(options.Env),
-		trees: map[string]*yamldoc.Node{}, units: map[string]*unit{},
+		Options: options, files: files, limits: files.Limits,
+		secrets: append(agent.Keys(options.Env), command.Environ(options.Env).Passwords()...),
+		trees:   map[string]*yamldoc.Node{}, units: map[string]*unit{},
 	}
 	p := c.program()
 

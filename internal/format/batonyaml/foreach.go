@@ -2,9 +2,9 @@ package batonyaml
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/baton/baton/internal/format/batonyaml/lang"
 	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
@@ -53,8 +53,6 @@ func (st *step) refuseWithoutForEach() {
 	}
 }
 
-var barePath = regexp.MustCompile(`^\.?([\pL_][\pL\pN_-]*)(\.[\pL\pN_-]+)+$`)
-
 // over compiles the items of a for_each, and returns the shape of one.
 func (st *step) over(n *yamldoc.Node) (program.Expr[[]any], *shape) {
 	if n.Kind == yamldoc.List {
@@ -67,8 +65,9 @@ func (st *step) over(n *yamldoc.Node) (program.Expr[[]any], *shape) {
 	}
 	source := st.expandSettings(n.Text, n)
 	// Nobody means to go over one word, though a setting may list just one.
-	if match := barePath.FindStringSubmatch(source); match != nil && (source == n.Text || st.scope.lookup(match[1]) != nil) {
-		source = "{{." + strings.TrimPrefix(source, ".") + "}}"
+	path := strings.TrimPrefix(source, ".")
+	if root, _, dotted := strings.Cut(path, "."); dotted && lang.IsPath(path) && (source == n.Text || st.scope.lookup(root) != nil) {
+		source = "{{." + path + "}}"
 	}
 	t, known := st.template(source, n, st.scope)
 	sole := t.Sole() != nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/format/batonyaml/lang"
 	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
@@ -61,8 +62,6 @@ func (f *flow) steps(n *yamldoc.Node, s *scope) *program.Block {
 	return list.block
 }
 
-var idPattern = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
-
 // step compiles one step. The caller decides who sees the symbol.
 func (f *flow) step(n *yamldoc.Node, s *scope, defaultID string, list *stepList, common keySet) (*program.Node, *symbol) {
 	n = mended(f.extendStep(n), anyStepKey, "id for_each with output_schema extends")
@@ -104,7 +103,7 @@ func (f *flow) identify(n *yamldoc.Node, s *scope, defaultID string) (string, *s
 	id, explicit := f.read(at, "id")
 	switch {
 	case !explicit:
-	case !idPattern.MatchString(id):
+	case !lang.IsPath(id) || strings.Contains(id, "."):
 		f.problems.Errorf(at.Pos, "value", "the id %q must start with a letter, and have only letters, digits, _ and -", id)
 	case slices.Contains(words("inputs steps baton"), id):
 		f.problems.Errorf(at.Pos, "value", "the id %q is reserved", id)

@@ -32,6 +32,8 @@ type Set struct {
 	Files  map[string][]byte   `json:"files"`
 	Globs  map[string][]string `json:"globs"`
 	Vars   map[string]string   `json:"vars"`
+	// Passed names the variables that steps hand on, and that were set.
+	Passed map[string]bool `json:"passed,omitempty"`
 
 	live bool
 	// A variable is looked for in these, in this order.
@@ -43,8 +45,16 @@ type Set struct {
 func Open(dir, main string, limits program.Limits, env, fallback map[string]string) *Set {
 	return &Set{
 		Dir: dir, Main: filepath.Clean(main), Limits: limits, live: true, env: env, fallback: fallback,
-		Files: map[string][]byte{}, Globs: map[string][]string{}, Vars: map[string]string{},
+		Files: map[string][]byte{}, Globs: map[string][]string{}, Vars: map[string]string{}, Passed: map[string]bool{},
 	}
+}
+
+// WasSet reports whether a variable, whose value stays live, was set at first.
+func (s *Set) WasSet(name string) bool {
+	if _, set := s.env[name]; set {
+		s.Passed[name] = true
+	}
+	return s.Passed[name]
 }
 
 // Abs returns the absolute path of a name.

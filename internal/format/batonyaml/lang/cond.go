@@ -163,8 +163,6 @@ func constant(v any) side { return side{value: func(program.Scope) any { return 
 
 func reference(ref *Ref) side { return side{value: func(s program.Scope) any { return ref.Read(s) }} }
 
-const namePattern = `[\pL\pN_][\pL\pN_-]*`
-
 var (
 	callStart = regexp.MustCompile(`^(\w+)\(`)
 	bracedRef = regexp.MustCompile(`\{\{-?\s*\.([^\s{}|()]+)\s*-?\}\}`)
@@ -209,7 +207,7 @@ func (p *condParser) operand(r role) side {
 func (p *condParser) braced(r role) side {
 	action := Pieces(p.rest)[0].Text
 	match := bracedRef.FindStringSubmatch(action)
-	if match == nil || match[0] != action || !isPath(match[1]) {
+	if match == nil || match[0] != action || !IsPath(match[1]) {
 		p.fail(action, `write it as a condition, such as default(a, "x") == b`, "a condition takes only plain references between braces")
 		return constant(nil)
 	}
@@ -264,7 +262,7 @@ func (p *condParser) word(word string, r role) side {
 	switch {
 	case strings.Contains(word, "${"):
 		return side{value: p.text(word, r).value}
-	case !isPath(path) && r == asPath:
+	case !IsPath(path) && r == asPath:
 		hint := "put quotes around text"
 		if strings.Contains(word, "[") {
 			hint = "read an item of a list as list.0"
@@ -273,7 +271,7 @@ func (p *condParser) word(word string, r role) side {
 		}
 		p.fail(word, hint, "%q is not a reference", word)
 		return constant(nil)
-	case !isPath(path), r == asRight && !dotted:
+	case !IsPath(path), r == asRight && !dotted:
 		return p.text(word, r)
 	}
 	need := Required
@@ -288,12 +286,6 @@ func (p *condParser) word(word string, r role) side {
 	}
 	return reference(ref)
 }
-
-var pathPattern = regexp.MustCompile(`^[\pL_][\pL\pN_-]*(\.` + namePattern + `)*$`)
-
-func isPath(word string) bool { return pathPattern.MatchString(word) }
-
-var arguments = [...]string{1: "one argument", 2: "two arguments"}
 
 func (p *condParser) call() side {
 	name := callStart.FindStringSubmatch(p.rest)[1]

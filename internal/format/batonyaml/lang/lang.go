@@ -6,6 +6,8 @@ package lang
 import (
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/baton/baton/internal/program"
 )
@@ -47,6 +49,21 @@ func bind(env Env, path []string, spelling string, need Need) *Ref {
 	ref := &Ref{Path: path, Spelling: spelling, Need: need, Read: func(program.Scope) any { return nil }}
 	env.Bind(ref)
 	return ref
+}
+
+// IsPath reports whether word is names joined by dots, of which the first starts
+// with a letter. A pattern for this would take longer to compile than most files.
+func IsPath(word string) bool {
+	for i, name := range strings.Split(word, ".") {
+		first, _ := utf8.DecodeRuneInString(name)
+		if first != '_' && !unicode.IsLetter(first) && (i == 0 || !unicode.IsNumber(first)) {
+			return false
+		}
+		if strings.ContainsFunc(name, func(r rune) bool { return r != '_' && r != '-' && !unicode.In(r, unicode.L, unicode.N) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // An Error is a mistake in a condition or a template.
@@ -92,3 +109,5 @@ func Pieces(template string) []Piece {
 const stringPattern = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
 
 var actionPattern = regexp.MustCompile(`(?s)^\{\{(?:` + stringPattern + `|/\*.*?\*/|.)*?(?:\}\}|$)`)
+
+var arguments = [...]string{1: "one argument", 2: "two arguments"}
