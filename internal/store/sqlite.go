@@ -40,8 +40,8 @@ func openSQLite(ctx context.Context, dir string) (*sql.DB, error) {
 		return nil, err
 	}
 	// FULL syncs the log at each commit. NORMAL could forget finished work in a
-	// power cut.
-	settings := url.Values{"_pragma": {"busy_timeout(60000)", "synchronous(FULL)"}}
+	// power cut. A journal is appended to, so a cache of 512 KiB holds all that is hot.
+	settings := url.Values{"_pragma": {"busy_timeout(60000)", "synchronous(FULL)", "cache_size(-512)"}}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: settings.Encode()}).String())
 	if err != nil {
 		return nil, err
