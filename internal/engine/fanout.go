@@ -30,8 +30,8 @@ type branchExit struct {
 }
 
 // fanOut walks n branches, width at a time, until each has ended or all that
-// have not are suspended.
-func (r *run) fanOut(ctx context.Context, n, width int, walk func(i int) error) error {
+// have not are suspended. With syncs, it is left to make their results durable.
+func (r *run) fanOut(ctx context.Context, n, width int, syncs bool, walk func(i int) error) error {
 	c := &crowd{exits: make([]error, n), ready: make([]int, n), waiting: map[int]*suspension{}}
 	for i := range n {
 		c.ready[i] = i
@@ -57,7 +57,12 @@ func (r *run) fanOut(ctx context.Context, n, width int, walk func(i int) error) 
 		}
 		select {
 		case exit := <-exits:
-			c.land(exit)
+			for c.land(exit); len(exits) > 0; {
+				c.land(<-exits)
+			}
+			if syncs {
+				_ = r.log.sync() // a failure interrupts the run, so nothing more starts
+			}
 		case now := <-due:
 			c.wake(func(s *suspension) bool { return !s.wakeAt.IsZero() && !s.wakeAt.After(now) })
 		case <-changed:

@@ -78,7 +78,7 @@ func (r *run) loop(ctx context.Context, v visit, b *program.Loop) (any, error) {
 func (r *run) parallel(ctx context.Context, v visit, b *program.Parallel) (any, error) {
 	results := make([]any, len(b.Branches))
 	frames := make([]frame, len(b.Branches))
-	err := r.fanOut(ctx, len(b.Branches), len(b.Branches), func(i int) (err error) {
+	err := r.fanOut(ctx, len(b.Branches), len(b.Branches), false, func(i int) (err error) {
 		frames[i] = v.nested()
 		results[i], err = r.block(ctx, frames[i], b.Branches[i], v.work().Item(i))
 		return err
@@ -103,8 +103,11 @@ func (r *run) each(ctx context.Context, v visit, b *program.Map) (any, error) {
 		return nil, r.failuref(v.path, "%d items are over %s", len(items), limit)
 	}
 	results := make([]any, len(items))
+	_, acts := b.Each.Body.(*program.Do)
+	crowded := b.Width > 0 && acts && len(b.Each.Hooks) == 0
 	one := func(i int) error {
 		f := v.nested().with(program.VarItem, items[i]).with(program.VarIndex, value.Int(i))
+		f.crowded = crowded
 		result, err := r.step(ctx, f, b.Each, v.work().Item(i))
 		if err == nil {
 			results[i] = result.Outputs
@@ -112,7 +115,7 @@ func (r *run) each(ctx context.Context, v visit, b *program.Map) (any, error) {
 		return err
 	}
 	if b.Width > 0 {
-		err = r.fanOut(ctx, len(items), b.Width, one)
+		err = r.fanOut(ctx, len(items), b.Width, crowded, one)
 	} else {
 		for i := 0; i < len(items) && err == nil; i++ {
 			err = one(i)

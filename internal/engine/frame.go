@@ -18,6 +18,9 @@ type frame struct {
 	replaying bool
 	// aside is set in hooks and compensations, which cannot stop the run.
 	aside bool
+	// crowded is set for an action that is an item of a fan-out. Nothing follows it
+	// but the fan-out, which syncs for many items at once.
+	crowded bool
 	// guessing is set only in a rehearsal. It becomes true when the step, or one
 	// around it, reads a stand-in for an output.
 	guessing *bool
@@ -82,7 +85,7 @@ func (f frame) with(name program.Var, value any) frame {
 
 // nested returns a frame whose steps do not show in f.
 func (f frame) nested() frame {
-	f.steps = &layer{parent: f.steps}
+	f.steps, f.crowded = &layer{parent: f.steps}, false
 	return f
 }
 

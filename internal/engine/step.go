@@ -90,7 +90,8 @@ func (r *run) execute(ctx context.Context, v visit) (*journal.Record, error) {
 		return nil, err
 	}
 	// Only what replay could not work out again is worth waiting for the disk.
-	if _, sleeps := v.node.Body.(*program.Sleep); result.Status == journal.Completed && (sleeps || !isEffect(result)) {
+	_, sleeps := v.node.Body.(*program.Sleep)
+	if v.crowded || result.Status == journal.Completed && (sleeps || !isEffect(result)) {
 		return result, nil
 	}
 	return result, r.log.sync()

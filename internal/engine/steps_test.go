@@ -142,3 +142,19 @@ func TestConcurrencyIsBounded(t *testing.T) {
 		}
 	})
 }
+
+func TestNothingStartsBeforeWhatItDependsOnIsDurable(t *testing.T) {
+	bubble(t, `
+steps:
+  - {for_each: [a, b, c], parallel: true, concurrency: 1, <x>, compensate: {<undo>}}
+  - {<y, fails: 1>, retry: {max: 1, backoff: 0s}}
+  - {<z, fails: 1>}`, func(t *testing.T, w *world) {
+		w.finish()
+		for i, recorded := range w.recorded {
+			if recorded != i {
+				t.Errorf("%s began with %d of the %d effects before it recorded", w.tasks[i].Path, recorded, i)
+			}
+		}
+		w.expect(journal.Failed, "x", "x", "x", "y", "y", "z", "undo", "undo", "undo")
+	})
+}

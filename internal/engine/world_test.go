@@ -45,12 +45,14 @@ type world struct {
 	journal *journal.Memory
 	state   journal.State
 
-	mu      sync.Mutex
-	said    []string
-	tasks   []program.Identity
-	working int
-	peak    int
-	setUp   bool
+	mu    sync.Mutex
+	said  []string
+	tasks []program.Identity
+	// recorded counts, for each task, the effects that were on record when it began.
+	recorded []int
+	working  int
+	peak     int
+	setUp    bool
 }
 
 func newWorld(t tester, yaml string) *world {
@@ -136,13 +138,18 @@ func (e *effect) Perform(ctx context.Context, task program.Task) (any, error) {
 	if e.Options["block"] == true && !w.setUp {
 		return nil, &program.Blocked{Reason: "set it up"}
 	}
+	recorded := 0
 	for _, rec := range w.records() {
+		if rec.Digest != "" {
+			recorded++
+		}
 		if rec.Path == id.Path && (rec.Kind == journal.Result || rec.Kind == journal.Retry && rec.Attempt == id.Attempt) {
 			w.t.Errorf("%s ran again, though attempt %d is recorded", id.Path, id.Attempt)
 		}
 	}
 	w.mu.Lock()
 	w.said, w.tasks = append(w.said, value.Text(e.Options["say"])), append(w.tasks, id)
+	w.recorded = append(w.recorded, recorded)
 	w.working++
 	w.peak = max(w.peak, w.working)
 	w.mu.Unlock()
