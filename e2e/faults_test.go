@@ -73,7 +73,7 @@ steps:
 	testkit.Eventually(t, "both approvals are open", func() bool { return len(u.run(0, "runs", "last").Waits) == 2 })
 	u.start("approve", "last").expect(2) // which one?
 	u.start("resume", "last").expect(2)  // it has an owner
-	if r := u.run(0, "approve", "last", "--step", "a"); r.Status != journal.Running {
+	if r := u.run(0, "approve", "last", "--step", "a@1"); r.Status != journal.Running {
 		t.Errorf("with a branch at work the run is %s", r.Status)
 	}
 	testkit.Eventually(t, "the approved branch has moved", func() bool { return u.stepStatus("after-a") == journal.Completed })

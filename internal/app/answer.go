@@ -1,0 +1,111 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+)
+
+// A Decision answers an approval.
+type Decision struct {
+	Approve bool
+	// Step says which approval, if several are open. STEP@N holds the decision to
+	// round N, so that it is refused once the work has been redone.
+	Step string
+	Who  string
+	Note string
+}
+
+// Decide answers an approval, and carries the run on.
+func (a *App) Decide(ctx context.Context, id string, d Decision, w Watcher) error {
+	message, err := a.decision(ctx, id, d)
+	if err != nil {
+		return err
+	}
+	return a.deliver(ctx, id, message, w)
+}
+
+// Answer only leaves a decision, for a caller that is carrying the run already.
+func (a *App) Answer(ctx context.Context, id string, d Decision) error {
+	message, err := a.decision(ctx, id, d)
+	if err == nil {
+		_, err = a.post(ctx, id, message)
+	}
+	return err
+}
+
+func (a *App) decision(ctx context.Context, id string, d Decision) (journal.Message, error) {
+	report, err := a.Report(ctx, id)
+	if err != nil {
+		return journal.Message{}, err
+	}
+	if report.Status.Ended() {
+		return journal.Message{}, endedError(id, report.Status)
+	}
+	wait, err := report.approval(d.Step)
+	if err != nil {
+		return journal.Message{}, err
+	}
+	if !wait.Until.IsZero() && time.Now().After(wait.Until) {
+		return journal.Message{}, fmt.Errorf("the time for deciding %s ran out at %s; baton resume %s carries the run on", wait.Path, wait.Until.Format(time.RFC3339), id)
+	}
+	message := journal.Message{Request: journal.Reject, Wait: wait.Path, Who: d.Who, Note: d.Note}
+	if d.Approve {
+		message.Request = journal.Approve
+	}
+	return message, nil
+}
+
+// approval returns the one open approval that step can mean.
+func (r *Report) approval(step string) (Wait, error) {
+	var matches []Wait
+	var open []string
+	for _, wait := range r.Waits {
+		if wait.Kind != journal.ForApproval {
+			continue
+		}
+		if step == string(wait.Path) || step == wait.Round {
+			return wait, nil
+		}
+		names := []journal.Path{journal.Path(wait.Round), wait.Path, wait.Path.Waiter()}
+		open = append(open, wait.Round)
+		if step == "" || slices.ContainsFunc(names, func(p journal.Path) bool { return p.Matches(step) }) {
+			matches = append(matches, wait)
+		}
+	}
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(open) == 0:
+		return Wait{}, fmt.Errorf("run %s is not waiting for an approval", r.ID)
+	case len(matches) == 0:
+		return Wait{}, fmt.Errorf("%s is not an open approval of run %s; those are: %s", step, r.ID, diag.Some(open))
+	}
+	return Wait{}, fmt.Errorf("run %s has several open approvals; name one with --step: %s", r.ID, diag.Some(open))
+}
+
+// Signal sends an event to a run, which keeps it until a step awaits it.
+func (a *App) Signal(ctx context.Context, id, event string, payload any, w Watcher) error {
+	run, err := a.reload(ctx, id)
+	if err != nil {
+		return err
+	}
+	var awaited []string
+	run.Program.Reach(func(n *program.Node) {
+		if await, ok := n.Body.(*program.Await); ok {
+			awaited = append(awaited, await.Name)
+		}
+	}, run.Workflow)
+	switch {
+	case len(awaited) == 0:
+		return fmt.Errorf("no step of %s awaits an event", run.Workflow.Name)
+	case !slices.Contains(awaited, event) && !slices.Contains(awaited, ""):
+		return fmt.Errorf("no step of %s awaits %q: %s", run.Workflow.Name, event, run.Secrets.Text(diag.Suggestion(event, awaited)))
+	}
+	return a.deliver(ctx, id, journal.Message{Request: journal.Signal, Event: event, Payload: payload}, w)
+}
