@@ -240,14 +240,15 @@ func TestSecretsAreUsedButNeverShown(t *testing.T) {
 	const secret, passed, undeclared = `made-up "key" & more`, "made-up-passed-key", "made-up-undeclared-key"
 	u := newUser(t)
 	first := *u
-	first.env = append(slices.Clone(u.env), "TOKEN="+secret, "PASSED="+passed, "HTTPS_PROXY=http://me:made-up-password@127.0.0.1:1", "OTHER="+undeclared, "OPENAI_API_KEY="+undeclared)
+	first.env = append(slices.Clone(u.env), "TOKEN="+secret, "PASSED="+passed, "HTTPS_PROXY=http://me:made-up-password@127.0.0.1:1", "http_proxy=me:made-up-too@127.0.0.1:1",
+		"OTHER="+undeclared, "OPENAI_API_KEY="+undeclared)
 	u.write(".env", "FROM_FILE="+undeclared)
 	u.write("flow.yaml", `
 steps:
   - id: leak
     env: {T: "${TOKEN}"}
     pass_env: [PASSED]
-    command: [sh, -c, 'env > env; printf %s "$T"; { echo $PASSED $HTTPS_PROXY; printf "user:%s" "$T" | base64; } >&2']
+    command: [sh, -c, 'env > env; printf %s "$T"; { echo $PASSED $HTTPS_PROXY $http_proxy; printf "user:%s" "$T" | base64; } >&2']
   - {log: "got {{.leak.stdout}} {{json .leak}} {{urlquery .leak.stdout}}"}
   - {approval: {prompt: "Use {{.leak.stdout}}?", show: ["{{.leak}}"]}}
   - {log: "and {{.leak.stderr}}"}

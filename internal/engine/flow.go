@@ -16,6 +16,7 @@ func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal
 		visits[i]++
 		result, err := r.step(ctx, f, n, path.Step(n.ID).Visit(visits[i]))
 		if err != nil {
+			f.abandon(b.Steps[i:], result != nil, err)
 			return nil, err
 		}
 		i++

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"maps"
 
 	"github.com/baton/baton/internal/program"
@@ -112,6 +113,21 @@ func (f frame) bind(slot string, b binding) {
 // unbind forgets what n and the steps in it gave on an earlier pass.
 func (f frame) unbind(n *program.Node) {
 	n.Walk(func(inner *program.Node) { f.bind(inner.Slot, binding{guessed: f.guessed()}) })
+}
+
+// abandon forgets what the rest of a block gave on an earlier pass, when the
+// first of those steps has ended the block. If that one began, its own block has
+// seen to the steps in it, and what it gave is settled by its conclusion.
+func (f frame) abandon(rest []*program.Node, began bool, exit error) {
+	if _, suspended := errors.AsType[*suspension](exit); suspended {
+		return
+	}
+	if began {
+		rest = rest[1:]
+	}
+	for _, n := range rest {
+		f.unbind(n)
+	}
 }
 
 // tracked returns the frame for one step of f.

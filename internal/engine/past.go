@@ -12,6 +12,8 @@ type past struct {
 	records []journal.Record
 	results map[journal.Path]*journal.Record
 	unsure  unsure
+	// whole still has the attempts that the retry takes nothing from.
+	whole *past
 }
 
 func newPast(records []journal.Record) *past {
@@ -24,7 +26,7 @@ func newPast(records []journal.Record) *past {
 		}
 	}
 	p := indexPast(last)
-	p.unsure = whole.unsure
+	p.unsure, p.whole = whole.unsure, whole
 	return p
 }
 
@@ -77,27 +79,43 @@ func (p *past) undoing(path journal.Path) *journal.Record {
 
 // repeated works out [Plan.Repeated].
 func (p *past) repeated(kept []journal.Path) []journal.Path {
-	harmless := map[journal.Path]bool{}
+	listed := map[journal.Path]bool{} // by the path in the new run
 	for _, path := range kept {
-		harmless[path] = true
+		listed[path] = true
 	}
-	launched := map[journal.Path]bool{}
+	launched, waited := map[journal.Path]bool{}, map[journal.Path]bool{}
 	var repeated []journal.Path
 	for i := range p.records {
-		switch rec := &p.records[i]; {
-		case rec.Kind == journal.Launch:
+		rec := &p.records[i]
+		if rec.Kind == journal.Launch {
 			launched[rec.Path.Waiter()] = true
-		case rec.Kind == journal.Wait && rec.Name != journal.ForSetup:
-			harmless[rec.Path] = true // as is waiting again
-		case rec.Kind != journal.Result || !isEffect(rec) || harmless[rec.Path]:
-		case rec.Path.IsAside() && !strings.Contains(string(rec.Path), ":done/"):
-		case rec.Status == journal.Completed:
-			if undo := p.undoing(rec.Path); undo == nil || undo.Status != journal.Completed {
-				repeated = append(repeated, rec.Path)
-			}
-		case launched[rec.Path] && (rec.Failure == nil || rec.Failure.Final || rec.Failure.TimedOut):
-			repeated = append(repeated, rec.Path)
+		} else if rec.Kind == journal.Wait && rec.Name != journal.ForSetup {
+			waited[rec.Path] = true // and waiting again does no harm
+		}
+		if rec.Kind != journal.Result || waited[rec.Path] || !p.mayHaveHappened(rec, launched[rec.Path]) {
+			continue
+		}
+		path, inLast := p.inLastAttempts(rec.Path)
+		if !inLast {
+			path = rec.Path.FirstAttempt()
+		}
+		if !listed[path] {
+			listed[path], repeated = true, append(repeated, path)
 		}
 	}
 	return repeated
+}
+
+// mayHaveHappened reports whether running a step again could double its effect.
+// Of the hooks, only done hooks are not meant to fire again.
+func (p *past) mayHaveHappened(result *journal.Record, asks bool) bool {
+	switch failure := result.Failure; {
+	case !isEffect(result), result.Path.IsAside() && !strings.Contains(string(result.Path), ":done/"):
+		return false
+	case result.Status == journal.Completed:
+		undo := p.undoing(result.Path)
+		return undo == nil || undo.Status != journal.Completed
+	default:
+		return asks && (failure == nil || failure.Final || failure.TimedOut)
+	}
 }

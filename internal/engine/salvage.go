@@ -54,7 +54,7 @@ func Salvage(ctx context.Context, spec Run, old []journal.Record, from string) (
 		if !s.hasWork && state.Status != journal.Completed {
 			return Plan{}, errors.New("a retry would keep every effect and end in the same way: say what to change with --from or --file")
 		}
-		plan.Repeated = past.repeated(plan.Kept)
+		plan.Repeated = past.whole.repeated(plan.Kept)
 		return plan, nil
 	}
 }

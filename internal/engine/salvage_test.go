@@ -59,6 +59,17 @@ func TestSalvage(t *testing.T) {
 	}
 }
 
+func TestWhatAnEarlierAttemptFinishedIsNotRepeatedUnasked(t *testing.T) {
+	const yaml = `steps: [{id: x, retry: {max: 1}, steps: [{id: gate, await: {event: go, timeout: 1m}}, {id: mail, <mail>}, {<pay, fails: 1>}]}]`
+	bubble(t, yaml, func(t *testing.T, w *world) {
+		w.post(signal("go", nil)) // so only the first attempt gets past the gate
+		w.finish()
+		if plan, err := engine.Salvage(t.Context(), w.run, w.records(), ""); fmt.Sprint(plan.Repeated) != "[x/mail]" {
+			t.Errorf("repeated %v, error %v", plan.Repeated, err)
+		}
+	})
+}
+
 func retry(t *testing.T, w, old *world, from string) engine.Plan {
 	t.Helper()
 	w.run.ID = old.run.ID + "+"

@@ -129,6 +129,8 @@ func (r *run) conclude(ctx context.Context, v visit, result *journal.Record) err
 	exit := exitOf(result.Body)
 	if exit == nil || result.Continued {
 		v.bind(n.Slot, binding{outputs: result.Outputs, guessed: r.rehearsal.isGuess(v)})
+	} else {
+		v.bind(n.Slot, binding{}) // not what an earlier pass gave
 	}
 	if exit == nil && n.Compensate != nil {
 		v.debts.owe(debt{seq: result.Seq, path: v.path, node: n.Compensate, frame: v.frozen()})

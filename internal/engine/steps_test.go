@@ -100,6 +100,13 @@ steps: [{id: f, for_each: [1, 0, 2], parallel: true, concurrency: 1, <"{{.item}}
 steps: [{id: l, loop: {until: a.said == b, max: 2, steps: [{id: a, <a>}]}}]`},
 		{name: "a skipped step loses the outputs of the pass before", said: "a [a] []", yaml: `
 steps: [{loop: {max: 2, steps: [{id: a, if: loop.index == 0, <a>}, {<"[{{.a.said}}]">}]}}]`},
+		{name: "so does one that fails or is not reached", said: "0 b [0b] 1 []", yaml: `
+steps:
+  - loop:
+      max: 2
+      steps:
+        - {continue_on_error: true, steps: [{id: a, <"{{.loop.index}}", fails: "{{.loop.index}}">}, {steps: [{id: b, <b>}]}]}
+        - {<"[{{.a.said}}{{.b.said}}]">}`},
 		{name: "calls by a templated name have a depth", said: strings.TrimSpace(strings.Repeat("w ", 8)), yaml: `
 workflows: {w: {steps: [{id: a, <w>}, {id: b, call: "{{.a.said}}"}]}}
 steps: [{id: b, call: w}]`,

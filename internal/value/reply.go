@@ -2,10 +2,9 @@ package value
 
 import "strings"
 
-// FromReply turns what a command or an agent printed into step outputs. A JSON
-// object gives its keys, a JSON list gives text and value, and anything else
-// gives text. Many tools wrap their answer in one more object, so the keys of
-// that object are offered too, where they hide nothing.
+// FromReply turns what a command or an agent printed into step outputs: text, and
+// also value for a JSON list, or the keys of a JSON object. Many tools wrap their
+// answer in one more object, so its keys are offered too, where they hide nothing.
 func FromReply(reply string) map[string]any {
 	text := strings.TrimSpace(reply)
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
@@ -30,6 +29,9 @@ func FromReply(reply string) map[string]any {
 			}
 		}
 		break
+	}
+	if _, taken := object["text"]; !taken {
+		object["text"] = text
 	}
 	return object
 }

@@ -101,8 +101,8 @@ func TestFromReply(t *testing.T) {
 		"42":                                    `{"text":"42"}`,
 		"[1]":                                   `{"text":"[1]","value":[1]}`,
 		`{"a":1} and more`:                      `{"text":"{\"a\":1} and more"}`,
-		`{"a":1,"result":{"a":2,"b":1.50}}`:     `{"a":1,"b":1.50,"result":{"a":2,"b":1.50}}`,
-		`{"id":12345678901234567890123}` + "\n": `{"id":12345678901234567890123}`,
+		`{"a":1,"result":{"a":2,"b":1.50}}`:     `{"a":1,"b":1.50,"result":{"a":2,"b":1.50},"text":"{\"a\":1,\"result\":{\"a\":2,\"b\":1.50}}"}`,
+		`{"id":12345678901234567890123}` + "\n": `{"id":12345678901234567890123,"text":"{\"id\":12345678901234567890123}"}`,
 	} {
 		if got := value.JSON(value.FromReply(reply)); got != want {
 			t.Errorf("%q gives %s, want %s", reply, got, want)

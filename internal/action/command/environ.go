@@ -51,7 +51,12 @@ func (env Environ) list() []string {
 func (env Environ) Passwords() []string {
 	var passwords []string
 	for _, name := range inherited {
-		if proxy, err := url.Parse(env[name]); err == nil && proxy.User != nil {
+		// The scheme is optional, and says nothing of the password.
+		address := env[name]
+		if _, rest, ok := strings.Cut(address, "://"); ok {
+			address = rest
+		}
+		if proxy, err := url.Parse("//" + address); err == nil && proxy.User != nil {
 			password, _ := proxy.User.Password()
 			passwords = append(passwords, password)
 		}

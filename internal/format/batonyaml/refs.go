@@ -39,6 +39,13 @@ func (s *site) Expand(text string) string { return s.flow.expandVars(text, s.nod
 
 func (s *site) Bind(ref *lang.Ref) {
 	u := &use{Ref: ref, site: s, path: ref.Path, serial: s.flow.serial}
+	if ref.Need == lang.JustWord {
+		if s.scope.lookup(ref.Spelling) != nil {
+			s.flow.problems.Warnf(u.pos(), "reference", "on the right, a bare %s is only a word", ref.Spelling).
+				WithHint(`write {{.%s}} for its value, or "%[1]s" for the word`, ref.Spelling)
+		}
+		return
+	}
 	if ref.Need == lang.Shadowed {
 		u.warnIfMeant()
 		return

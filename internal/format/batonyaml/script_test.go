@@ -35,7 +35,7 @@ var quotings = []struct{ script, prints string }{
 
 var unsafeScripts = []string{
 	`§`, `"§" a`, `env A=1 §`, `exec §`, `timeout 5 §`, `$(echo §)`,
-	`eval "echo §"`, `command eval §`, `\eval §`, `'eval' §`, `trap "echo §" EXIT`, `. §`,
+	`echo {1..§}`, `eval "echo §"`, `command eval §`, `\eval §`, `'eval' §`, `trap "echo §" EXIT`, `. §`,
 	`sh -c "echo §"`, `"bash" '-c' "echo §"`, `"$SHELL" -c "echo §"`, `find . -exec sh -c 'echo §' \;`, `python3 -c "print('§')"`,
 	`echo § | sh`, `echo § | cat | env bash -s`, "sh <<END\necho §\nEND", `bash <<< §`, `ssh -p 22 host echo §`,
 	"echo `echo §`", `echo $'§'`, `echo \§`, `echo "$§"`, `echo \\$§`, "cat <<'END'\n§\nEND",

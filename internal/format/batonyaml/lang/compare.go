@@ -66,7 +66,8 @@ func equal(a, b any, literal bool) bool {
 			return value.Text(a) == b
 		}
 	}
-	if order, numbers := value.Compare(a, b); numbers {
+	// Two texts are never taken for numbers: 1.10 may be a version, 12e3 a hash.
+	if order, numbers := value.Compare(a, b); numbers && (value.TypeOf(a) != value.String || value.TypeOf(b) != value.String) {
 		return order == 0
 	}
 	return value.Text(a) == value.Text(b)

@@ -271,6 +271,9 @@ func (p *condParser) word(word string, r role) side {
 		}
 		p.fail(word, hint, "%q is not a reference", word)
 		return constant(nil)
+	case r == asRight && (word == "item" || word == "index"):
+		bind(p.env, []string{word}, word, JustWord)
+		return constant(word)
 	case !IsPath(path), r == asRight && !dotted:
 		return p.text(word, r)
 	}

@@ -53,7 +53,7 @@ var plumbing = template.FuncMap{
 	"_test": isTrue,
 	"_print": func(dollar, v any) string {
 		if r, ok := dollar.(*rendering); ok {
-			r.lastPrinted = v
+			r.printedData = r.printedData || value.TypeOf(v) == value.List || value.TypeOf(v) == value.Map
 		}
 		return value.Text(v)
 	},

@@ -42,6 +42,7 @@ const (
 	Required Need = iota // it is a mistake
 	Optional             // the text expects that it may be absent
 	OrWord               // it is a word, and stands for itself
+	JustWord             // it is never read, though it looks as if it would be
 	Shadowed             // it is not read from the scope, since range or with has moved the dot
 )
 

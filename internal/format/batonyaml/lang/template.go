@@ -18,7 +18,6 @@ import (
 type Template struct {
 	literal *string // set if there is no action
 	sole    *Ref    // set if the template is exactly one plain reference
-	single  bool    // it is exactly one action
 	refs    []*Ref
 	limit   program.Limit
 	tmpl    func() (*template.Template, error)
@@ -46,8 +45,7 @@ func NewTemplate(source string, env Env, limit program.Limit) (*Template, error)
 		return nil, rewrite.err
 	}
 	trimmed := strings.TrimSpace(source)
-	t.single = len(Pieces(trimmed)) == 1
-	if t.single && len(t.refs) == 1 && bracedRef.FindString(trimmed) == trimmed {
+	if len(t.refs) == 1 && bracedRef.FindString(trimmed) == trimmed {
 		t.sole = t.refs[0]
 	}
 	if t.sole != nil && trimmed == source {
@@ -90,34 +88,41 @@ func (t *Template) Value(s program.Scope) (any, error) {
 	return t.Text(s)
 }
 
-// List is like Value, but any single action that gives a list keeps it.
+// List is like Value, but text that is a list in JSON is that list. That is what
+// an action prints when it gives one.
 func (t *Template) List(s program.Scope) (any, error) {
 	if t.sole != nil {
 		return t.Value(s)
 	}
-	text, printed, err := t.render(s)
-	if list, ok := printed.([]any); ok && t.single {
-		return list, err
+	text, printedData, err := t.render(s)
+	if err != nil {
+		return nil, err
 	}
-	return text, err
+	if list, err := value.Parse(text); err == nil && value.TypeOf(list) == value.List {
+		return list, nil
+	}
+	if printedData {
+		return nil, errors.New("a list or a map is printed into this text, which is not one list")
+	}
+	return text, nil
 }
 
-func (t *Template) render(s program.Scope) (text string, lastPrinted any, err error) {
+func (t *Template) render(s program.Scope) (text string, printedData bool, err error) {
 	switch {
 	case t.literal != nil:
-		return *t.literal, nil, nil
+		return *t.literal, false, nil
 	case t.tmpl == nil:
-		return value.Text(t.sole.Read(s)), nil, nil
+		return value.Text(t.sole.Read(s)), false, nil
 	}
 	tmpl, err := t.tmpl()
 	if err != nil {
-		return "", nil, err
+		return "", false, err
 	}
 	r := &rendering{template: t, scope: s}
 	if err := tmpl.Execute(r, r); err != nil {
-		return "", nil, errors.New("template: " + execPrefix.ReplaceAllString(err.Error(), ""))
+		return "", false, errors.New("template: " + execPrefix.ReplaceAllString(err.Error(), ""))
 	}
-	return strings.ToValidUTF8(r.text.String(), "\uFFFD"), r.lastPrinted, nil
+	return strings.ToValidUTF8(r.text.String(), "\uFFFD"), r.printedData, nil
 }
 
 // execPrefix is a position in the rewritten tree, which would only mislead.
@@ -128,7 +133,7 @@ type rendering struct {
 	template    *Template
 	scope       program.Scope
 	text        strings.Builder
-	lastPrinted any
+	printedData bool // a list or a map
 }
 
 func (r *rendering) Write(p []byte) (int, error) {

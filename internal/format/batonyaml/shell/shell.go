@@ -7,6 +7,7 @@ package shell
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -91,6 +92,20 @@ func fill(parts []Part, holes []*hole) (string, []Refusal) {
 	return script.String(), refusals
 }
 
+func isBraceRange(word *syntax.Word) bool {
+	var bare strings.Builder
+	for _, part := range word.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			bare.WriteString(lit.Value)
+		} else {
+			bare.WriteByte('x')
+		}
+	}
+	return braceRange.MatchString(bare.String())
+}
+
+var braceRange = regexp.MustCompile(`\{(x\.\.[-\w.]+|[-\w.]+\.\.x[-\d.]*)\}`)
+
 // place tells the holes inside node what it means for them. Nodes come from the
 // outside in, so the innermost quote wins, while a refusal is final.
 func place(node syntax.Node, holes []*hole) {
@@ -106,6 +121,10 @@ func place(node syntax.Node, holes []*hole) {
 	literal := func(n syntax.Node, where string) { each(n, holes, func(h *hole) { h.unsafe = where }) }
 
 	switch n := node.(type) {
+	case *syntax.Word:
+		if isBraceRange(n) {
+			literal(n, "in a {a..b} range, which a shell expands first (use seq)")
+		}
 	case *syntax.Comment:
 		each(n, holes, func(h *hole) { h.expands = true })
 	case *syntax.DblQuoted:
