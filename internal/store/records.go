@@ -9,9 +9,6 @@ import (
 	"github.com/baton/baton/internal/value"
 )
 
-// largeBody is the size from which a record's outputs are stored as a blob.
-const largeBody = 16 << 10
-
 // A row is a record, ready to be inserted. Rows are made by the run that owns
 // them, so that the writer spends its turn on SQL alone.
 type row struct {
@@ -23,8 +20,7 @@ type row struct {
 // storedBody is the JSON in a row.
 type storedBody struct {
 	journal.Body
-	// Blob names the outputs, if they are stored apart.
-	Blob string `json:"blob,omitempty"`
+	apart
 }
 
 func (s *Store) packRecords(records []journal.Record) ([]row, error) {
@@ -45,13 +41,12 @@ func (s *Store) packRecords(records []journal.Record) ([]row, error) {
 
 func (s *Store) pack(r *row, body journal.Body, sealed bool) ([]byte, error) {
 	stored := storedBody{Body: body}
-	if value.Size(body.Outputs) >= largeBody {
-		outputs, err := value.Encode(body.Outputs)
-		if err != nil {
+	if value.Size(body.Outputs) >= largeValue {
+		p := packer{store: s, sealed: sealed, blobs: &r.blobs}
+		var err error
+		if stored.Outputs, stored.apart, err = p.pack(body.Outputs); err != nil {
 			return nil, err
 		}
-		large := blob{name: s.blobName(outputs, sealed), data: s.sealIf(sealed, outputs)}
-		stored.Outputs, stored.Blob, r.blobs = nil, large.name, append(r.blobs, large)
 	}
 	data, err := value.Encode(&stored)
 	return s.sealIf(sealed, data), err
@@ -95,13 +90,13 @@ func (s *Store) Unsealed(ctx context.Context, id string) ([]journal.Record, erro
 }
 
 func (s *Store) records(ctx context.Context, id string, after int64, unseal bool) ([]journal.Record, error) {
-	type apart struct {
+	type packed struct {
+		apart
 		index  int
-		name   string
 		sealed bool
 	}
 	var records []journal.Record
-	var large []apart
+	var large []packed
 	err := s.query(ctx, func(rows *sql.Rows) error {
 		var rec journal.Record
 		var at int64
@@ -115,24 +110,19 @@ func (s *Store) records(ctx context.Context, id string, after int64, unseal bool
 		if err == nil {
 			err = value.Decode(data, &stored)
 		}
-		if stored.Blob != "" {
-			large = append(large, apart{len(records), stored.Blob, isSealed})
+		if stored.Blob != "" || stored.Texts != nil {
+			large = append(large, packed{stored.apart, len(records), isSealed})
 		}
 		rec.Time, rec.Body = fromMicros(at), stored.Body
 		records = append(records, rec)
 		return err
 	}, `SELECT seq, kind, path, attempt, at, body, sealed FROM records WHERE run = $1 AND seq > $2 ORDER BY seq`, id, after)
 
-	decoded := map[string]any{}
-	for _, each := range large {
-		outputs, seen := decoded[each.name]
-		if err == nil && !seen {
-			var data []byte
-			if data, err = s.readBlob(ctx, each.name, each.sealed); err == nil {
-				err = value.Decode(data, &outputs)
-			}
-		}
-		records[each.index].Outputs, decoded[each.name] = outputs, outputs
+	// Blobs are read once the rows are closed, so that one connection is enough.
+	u := unpacker{store: s, texts: map[string]string{}}
+	for i := 0; i < len(large) && err == nil; i++ {
+		rec := &records[large[i].index]
+		rec.Outputs, err = u.unpack(ctx, rec.Outputs, large[i].apart, large[i].sealed)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the journal of run %s: %w", id, err)

@@ -76,7 +76,9 @@ func TestRecordsComeBackAsWritten(t *testing.T) {
 	var want []journal.Record
 	for i, outputs := range []any{
 		nil, "007", "<&>\x00\u2028 日本語", json.Number("1.10"), json.Number("12345678901234567890123"), false,
-		[]any{}, map[string]any{"large": strings.Repeat("é", largeBody)},
+		[]any{}, map[string]any{"large": strings.Repeat("é", largeValue)},
+		strings.Repeat(" ", largeValue), "\n\u00a0" + strings.Repeat("x", largeValue) + "\r\n",
+		[]any{nil, map[string]any{"": []any{strings.Repeat("y", largeValue)}}, slices.Repeat([]any{"many"}, largeValue)},
 	} {
 		want = append(want, result(int64(i+1), outputs)...)
 	}
@@ -91,7 +93,7 @@ func TestSecretsAreSealed(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
 	l := create(s)
-	for i, padding := range []string{"", strings.Repeat("x", largeBody)} {
+	for i, padding := range []string{"", strings.Repeat("x", largeValue)} {
 		records := result(int64(i+1), secret+padding)
 		records[0].Masked = &journal.Body{Outputs: "mask" + padding}
 		wantError(t, "append", l.Append(records)(), nil)
@@ -114,12 +116,13 @@ func TestSecretsAreSealed(t *testing.T) {
 func TestALargeValueIsStoredOnce(t *testing.T) {
 	dir, large := t.TempDir(), strings.Repeat("x", 1<<20)
 	s := open(t, dir)
-	for range 20 {
-		wantError(t, "append", create(s).Append(result(1, large))(), nil)
+	for i := range 20 {
+		outputs := map[string]any{"stdout": large + "\n", "text": large, "run": fmt.Sprint(i), "items": []any{large}}
+		wantError(t, "append", create(s).Append(result(1, outputs))(), nil)
 	}
 	wantError(t, "close", s.Close(), nil)
 	if size := len(onDisk(t, dir)); size > 2<<20 {
-		t.Errorf("twenty copies of 1 MiB take %d bytes", size)
+		t.Errorf("sixty copies of 1 MiB take %d bytes", size)
 	}
 }
 
