@@ -78,13 +78,16 @@ func (st *step) prompt() program.Expr[string] {
 func (st *step) schema(n *yamldoc.Node) *agent.Schema {
 	document, _ := st.data(n).(map[string]any)
 	st.outputs = schemaShape(document)
+	before := len(st.problems)
+	if st.checkKeywords(n); len(st.problems) > before {
+		return nil // the validator would say the same, less exactly
+	}
 	schema, err := agent.NewSchema(document)
 	if err != nil {
 		st.problems.Errorf(startOf(n), "schema", "output_schema is not a valid JSON Schema: %v", err)
 	} else if typ := n.Get("type"); typ != nil && typ.Text != "object" {
 		st.problems.Errorf(typ.Pos, "schema", "output_schema must describe an object, whose keys become the step's outputs")
 	}
-	st.checkKeywords(n)
 	return schema
 }
 
@@ -93,8 +96,8 @@ var schemaKeywords = words(`type enum const properties required additionalProper
 	pattern format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf allOf anyOf oneOf not if then else
 	dependentRequired dependentSchemas unevaluatedItems unevaluatedProperties title description default examples definitions`)
 
-// checkKeywords finds misspelled keywords, which JSON Schema itself would
-// ignore, and with them the rule that the author meant.
+// checkKeywords finds misspelled types and keywords. JSON Schema itself would
+// ignore such a keyword, and with it the rule that the author meant.
 func (st *step) checkKeywords(n *yamldoc.Node) {
 	for _, field := range n.Fields {
 		key := field.Key.Text
@@ -102,6 +105,10 @@ func (st *step) checkKeywords(n *yamldoc.Node) {
 			st.problems.Errorf(field.Key.Pos, "schema", "%q is not a keyword of JSON Schema", key).Suggest(key, schemaKeywords)
 		}
 		switch key {
+		case "type":
+			for _, name := range oneOrMore(field.Value) {
+				st.choice(name, "type", words("object array string number integer boolean null")...)
+			}
 		case "items", "additionalProperties", "allOf", "anyOf", "oneOf", "not":
 			for _, inner := range oneOrMore(field.Value) {
 				st.checkKeywords(inner)
