@@ -43,8 +43,8 @@ func TestImportsRunOneWay(t *testing.T) {
 	t.Parallel()
 	// A package may import its own subpackages, and those of earlier layers.
 	layers := [][]string{
-		{"value", "diag", "journal", "process", "testkit"}, {"secret", "program"}, {"engine", "store", "action", "graph"},
-		{"dispatch", "format"}, {"app"}, {"cli"},
+		{"value", "diag", "journal", "process", "testkit"}, {"secret", "program"}, {"engine", "store", "graph"},
+		{"spend", "state"}, {"action"}, {"dispatch", "format"}, {"catalog"}, {"app"}, {"server"}, {"cli"},
 	}
 	const internal = "github.com/baton/baton/internal/"
 	place := func(path string) (family string, layer int) {

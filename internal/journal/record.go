@@ -118,21 +118,3 @@ func (f *Failure) Error() string {
 	}
 	return "step " + string(f.Step) + ": " + f.Message
 }
-
-// Usage counts what model calls consumed. InputTokens leaves out the cached ones.
-type Usage struct {
-	Calls            int64 `json:"calls"`
-	InputTokens      int64 `json:"input_tokens"`
-	OutputTokens     int64 `json:"output_tokens"`
-	CacheReadTokens  int64 `json:"cache_read_tokens"`
-	CacheWriteTokens int64 `json:"cache_write_tokens"`
-}
-
-// Add counts other as well.
-func (u *Usage) Add(other Usage) {
-	u.Calls += other.Calls
-	u.InputTokens += other.InputTokens
-	u.OutputTokens += other.OutputTokens
-	u.CacheReadTokens += other.CacheReadTokens
-	u.CacheWriteTokens += other.CacheWriteTokens
-}

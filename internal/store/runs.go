@@ -178,8 +178,10 @@ const selectRuns = `SELECT id, workflow, status, owner, epoch, retry_of, outputs
 	created_at, wake_at, coalesce(ended_at, 0) FROM runs `
 
 // Run returns one run, or [ErrNotFound].
-func (s *Store) Run(ctx context.Context, id string) (Run, error) {
-	runs, err := s.runs(ctx, selectRuns+`WHERE id = $1`, id)
+func (s *Store) Run(ctx context.Context, id string) (Run, error) { return s.run(ctx, s.db, id) }
+
+func (s *Store) run(ctx context.Context, from querier, id string) (Run, error) {
+	runs, err := s.runs(ctx, from, selectRuns+`WHERE id = $1`, id)
 	if err != nil {
 		return Run{}, err
 	}
@@ -191,18 +193,18 @@ func (s *Store) Run(ctx context.Context, id string) (Run, error) {
 
 // Runs returns the newest runs whose ids start with prefix, newest first.
 func (s *Store) Runs(ctx context.Context, prefix string, limit int) ([]Run, error) {
-	return s.runs(ctx, selectRuns+`WHERE id >= $1 AND id <= $2 ORDER BY id DESC LIMIT $3`,
+	return s.runs(ctx, s.db, selectRuns+`WHERE id >= $1 AND id <= $2 ORDER BY id DESC LIMIT $3`,
 		prefix, prefix+"zzzzzzzzzzzzzzzz", limit)
 }
 
 // Unfinished returns the runs that have not ended, in no particular order.
 func (s *Store) Unfinished(ctx context.Context) ([]Run, error) {
-	return s.runs(ctx, selectRuns+`WHERE ended_at IS NULL`)
+	return s.runs(ctx, s.db, selectRuns+`WHERE ended_at IS NULL`)
 }
 
-func (s *Store) runs(ctx context.Context, statement string, args ...any) ([]Run, error) {
+func (s *Store) runs(ctx context.Context, from querier, statement string, args ...any) ([]Run, error) {
 	var runs []Run
-	err := s.query(ctx, func(rows *sql.Rows) error {
+	err := query(ctx, from, func(rows *sql.Rows) error {
 		var run Run
 		var outputs []byte
 		var created, wake, ended int64
@@ -216,22 +218,22 @@ func (s *Store) runs(ctx context.Context, statement string, args ...any) ([]Run,
 		return err
 	}, statement, args...)
 	for i := 0; i < len(runs) && err == nil; i++ {
-		err = s.checkOwner(ctx, &runs[i])
+		err = s.checkOwner(ctx, from, &runs[i])
 	}
 	return runs, err
 }
 
 // checkOwner fills in what depends on whether the run's owner is alive.
-func (s *Store) checkOwner(ctx context.Context, run *Run) error {
+func (s *Store) checkOwner(ctx context.Context, from querier, run *Run) error {
 	run.Status, run.Owned = run.stored, run.owner != "" && s.owner.isAlive(run.owner)
 	if run.owner == "" || run.Owned {
 		return nil
 	}
 	// The owner may have settled the run and left since the row was read.
 	var owner string
-	err := s.db.QueryRowContext(ctx, `SELECT owner FROM runs WHERE id = $1`, run.ID).Scan(&owner)
+	err := query(ctx, from, func(rows *sql.Rows) error { return rows.Scan(&owner) }, `SELECT owner FROM runs WHERE id = $1`, run.ID)
 	if err == nil && owner != run.owner {
-		*run, err = s.Run(ctx, run.ID)
+		*run, err = s.run(ctx, from, run.ID)
 	} else {
 		run.Status = journal.Interrupted
 	}
@@ -240,5 +242,5 @@ func (s *Store) checkOwner(ctx context.Context, run *Run) error {
 
 // Retries returns the runs that retry the given one, newest first.
 func (s *Store) Retries(ctx context.Context, id string) ([]Run, error) {
-	return s.runs(ctx, selectRuns+`WHERE id > $1 AND retry_of = $1 ORDER BY id DESC`, id)
+	return s.runs(ctx, s.db, selectRuns+`WHERE id > $1 AND retry_of = $1 ORDER BY id DESC`, id)
 }

@@ -65,7 +65,7 @@ func (s *Store) loadKey(ctx context.Context, path string) (*secret.Key, error) {
 		return key, err
 	}
 	var used bool
-	if err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs)`).Scan(&used); err != nil {
+	if err := s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs) OR EXISTS (SELECT 1 FROM documents)`).Scan(&used); err != nil {
 		return nil, err
 	}
 	// A new key would silently cut off every stored run.
@@ -82,7 +82,16 @@ func (s *Store) loadKey(ctx context.Context, path string) (*secret.Key, error) {
 
 // query runs a statement and calls scan for each row.
 func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, statement string, args ...any) error {
-	rows, err := s.db.QueryContext(ctx, statement, args...)
+	return query(ctx, s.db, scan, statement, args...)
+}
+
+// A querier is the pool of readers, or the writer's connection.
+type querier interface {
+	QueryContext(ctx context.Context, statement string, args ...any) (*sql.Rows, error)
+}
+
+func query(ctx context.Context, from querier, scan func(*sql.Rows) error, statement string, args ...any) error {
+	rows, err := from.QueryContext(ctx, statement, args...)
 	if err != nil {
 		return err
 	}

@@ -146,7 +146,7 @@ type conversation struct {
 }
 
 func (c *conversation) plain(ctx context.Context) (map[string]any, error) {
-	text, err := c.turn(ctx, "reply", Request{Turns: []string{c.Prompt}})
+	text, err := c.turn(ctx, "reply", Request{Messages: []Message{{Text: c.Prompt}}})
 	if err != nil || strings.TrimSpace(text) == "" {
 		return map[string]any{}, err
 	}

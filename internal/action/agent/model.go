@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 
+	"github.com/baton/baton/internal/action/toolbox"
 	"github.com/baton/baton/internal/journal"
 )
 
@@ -16,20 +17,53 @@ type Model interface {
 // A Connector returns the [Model] behind an endpoint.
 type Connector func(Endpoint) Model
 
-// A Request asks for the next turn of a conversation.
+// A Request asks for the next message of a conversation. Each request begins as
+// the one before it did, byte for byte, so that the API can cache that part.
 type Request struct {
-	Model string
-	// Turns alternate between the user and the model, and start with the user.
-	Turns []string
+	Model  string
+	System string
+	// Tools go by their [toolbox.Tool.Alias].
+	Tools []toolbox.Tool
+	// Messages alternate between the user and the model, and start with the user.
+	Messages []Message
 	// Schema, if set, is given to the API's own structured output.
 	Schema *Schema
 	// MaxTokens bounds the reply. Zero leaves it to the API.
 	MaxTokens int
+	// CacheKey is set if more requests are likely to begin as this one does, and
+	// is the same for all of them.
+	CacheKey string
 }
 
-// A Reply is one turn of the model.
+// A Message is what one side said. Its JSON form is stored in the journal.
+type Message struct {
+	Text string `json:"text"`
+	// Calls are the model's. Raw is its whole message in the API's own JSON, which
+	// must go back unchanged: it may hold signed reasoning.
+	Calls []Call `json:"calls,omitempty"`
+	Raw   string `json:"raw,omitempty"`
+	// Results are the user's answers to the calls in the message before, in their
+	// order. They come before Text.
+	Results []Result `json:"-"`
+}
+
+// A Call is the model's wish to use a tool.
+type Call struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments are as the model wrote them, which need not be valid JSON.
+	Arguments string `json:"arguments"`
+}
+
+// A Result answers the [Call] with that id.
+type Result struct {
+	ID string
+	toolbox.Result
+}
+
+// A Reply is one message of the model.
 type Reply struct {
-	Text  string
+	Message
 	End   End
 	Usage journal.Usage
 }
@@ -39,7 +73,7 @@ type End string
 
 // The ends. An API's other reasons are passed on in its own words.
 const (
-	Finished  End = "finished"
+	Finished  End = "finished" // with calls or without
 	Truncated End = "truncated"
 	Refused   End = "refused"
 )

@@ -55,8 +55,8 @@ func (c *conversation) hints() (forModel, forSchema string) {
 
 func (c *conversation) prompted(ctx context.Context) (map[string]any, error) {
 	schema := c.action.Schema
-	turns := []string{c.Prompt + "\n\nAnswer with one JSON object and nothing else. It must satisfy this JSON Schema:\n" + value.JSON(c.Schema)}
-	text, err := c.turn(ctx, "prompted", Request{Turns: turns})
+	turns := []Message{{Text: c.Prompt + "\n\nAnswer with one JSON object and nothing else. It must satisfy this JSON Schema:\n" + value.JSON(c.Schema)}}
+	text, err := c.turn(ctx, "prompted", Request{Messages: turns})
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +68,8 @@ func (c *conversation) prompted(ctx context.Context) (map[string]any, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "(nothing)" // the APIs refuse an empty turn
 	}
-	turns = append(turns, text, fmt.Sprintf("That answer cannot be used: %v\nAnswer again with only the corrected JSON object.", miss))
-	if text, err = c.turn(ctx, "corrected", Request{Turns: turns}); err != nil {
+	turns = append(turns, Message{Text: text}, Message{Text: fmt.Sprintf("That answer cannot be used: %v\nAnswer again with only the corrected JSON object.", miss)})
+	if text, err = c.turn(ctx, "corrected", Request{Messages: turns}); err != nil {
 		return nil, err
 	}
 	if answer, miss = schema.Answer(text); miss != nil {
@@ -85,7 +85,7 @@ func (c *conversation) tryNative(ctx context.Context) (any, journal.Usage, error
 			return map[string]any{"skipped": "remembered"}, journal.Usage{}, nil
 		}
 	}
-	part, usage, err := c.call(ctx, Request{Turns: []string{c.Prompt}, Schema: c.action.Schema})
+	part, usage, err := c.call(ctx, Request{Messages: []Message{{Text: c.Prompt}}, Schema: c.action.Schema})
 	if refusal, ok := errors.AsType[*statusError](err); ok {
 		switch refusal.status {
 		case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusNotImplemented:

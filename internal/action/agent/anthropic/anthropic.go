@@ -60,7 +60,7 @@ func (m *model) Complete(ctx context.Context, request agent.Request, heard func(
 		err = agent.BrokeOff(event.RawJSON())
 	}
 	usage := message.Usage
-	return agent.Reply{Text: text.String(), End: end(message.StopReason), Usage: journal.Usage{
+	return agent.Reply{Message: agent.Message{Text: text.String()}, End: end(message.StopReason), Usage: journal.Usage{
 		InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens,
 		CacheReadTokens: usage.CacheReadInputTokens, CacheWriteTokens: usage.CacheCreationInputTokens,
 	}}, err
@@ -68,12 +68,12 @@ func (m *model) Complete(ctx context.Context, request agent.Request, heard func(
 
 func params(request agent.Request) sdk.MessageNewParams {
 	p := sdk.MessageNewParams{Model: request.Model, MaxTokens: int64(cmp.Or(request.MaxTokens, defaultMaxTokens))}
-	for i, turn := range request.Turns {
+	for i, turn := range request.Messages {
 		message := sdk.NewUserMessage
 		if i%2 == 1 {
 			message = sdk.NewAssistantMessage
 		}
-		p.Messages = append(p.Messages, message(sdk.NewTextBlock(turn)))
+		p.Messages = append(p.Messages, message(sdk.NewTextBlock(turn.Text)))
 	}
 	if request.Schema != nil {
 		p.OutputConfig.Format = sdk.JSONOutputFormatParam{Schema: request.Schema.Native(lacking...).Document}

@@ -49,11 +49,11 @@ func (c *chat) Complete(ctx context.Context, request agent.Request, heard func(s
 func chatParams(request agent.Request) sdk.ChatCompletionNewParams {
 	p := sdk.ChatCompletionNewParams{Model: request.Model}
 	p.StreamOptions.IncludeUsage = sdk.Bool(true)
-	for i, turn := range request.Turns {
+	for i, turn := range request.Messages {
 		if i%2 == 0 {
-			p.Messages = append(p.Messages, sdk.UserMessage(turn))
+			p.Messages = append(p.Messages, sdk.UserMessage(turn.Text))
 		} else {
-			p.Messages = append(p.Messages, sdk.AssistantMessage(turn))
+			p.Messages = append(p.Messages, sdk.AssistantMessage(turn.Text))
 		}
 	}
 	if request.MaxTokens > 0 {

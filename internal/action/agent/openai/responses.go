@@ -51,12 +51,12 @@ func (r *responder) Complete(ctx context.Context, request agent.Request, heard f
 
 func responseParams(request agent.Request) responses.ResponseNewParams {
 	p := responses.ResponseNewParams{Model: request.Model, Store: sdk.Bool(false)} // the journal is the record
-	for i, turn := range request.Turns {
+	for i, turn := range request.Messages {
 		role := responses.EasyInputMessageRoleUser
 		if i%2 == 1 {
 			role = responses.EasyInputMessageRoleAssistant
 		}
-		p.Input.OfInputItemList = append(p.Input.OfInputItemList, responses.ResponseInputItemParamOfMessage(turn, role))
+		p.Input.OfInputItemList = append(p.Input.OfInputItemList, responses.ResponseInputItemParamOfMessage(turn.Text, role))
 	}
 	if request.MaxTokens > 0 {
 		p.MaxOutputTokens = sdk.Int(int64(request.MaxTokens))
