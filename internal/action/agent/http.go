@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/value"
@@ -28,15 +29,16 @@ func (successOnly) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode < http.StatusBadRequest {
-		return nil, &statusError{response.StatusCode, "redirects are not followed, so check the base URL"}
+		return nil, &statusError{status: response.StatusCode, complaint: complaint{message: "redirects are not followed, so check the base URL"}}
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status says enough
-	return nil, &statusError{response.StatusCode, messageIn(string(body))}
+	return nil, &statusError{response.StatusCode, response.Header, complaintIn(string(body))}
 }
 
 type statusError struct {
-	status  int
-	message string
+	status int
+	header http.Header
+	complaint
 }
 
 func (e *statusError) Error() string {
@@ -45,25 +47,55 @@ func (e *statusError) Error() string {
 }
 
 // BrokeOff is the error for an error event in a stream, given its data.
-func BrokeOff(data string) error { return &eventError{messageIn(data)} }
+func BrokeOff(data string) error { return &eventError{complaintIn(data)} }
 
 type eventError struct {
-	message string
+	complaint
 }
 
 func (e *eventError) Error() string { return "the model API broke off: " + e.message }
 
-// messageIn finds the sentence in an error's JSON, or else makes a line of the
-// body. It cuts only between words, since no mask would find half of a key.
-func messageIn(body string) string {
+// A complaint is what the body of an error says.
+type complaint struct {
+	message string
+	// codes are its names for the error, in lower case. APIs differ in where they put them.
+	codes []string
+}
+
+func complaintIn(body string) complaint {
 	parsed, _ := value.Parse(body)
+	if list, ok := parsed.([]any); ok && len(list) == 1 { // as Gemini sends it
+		parsed = list[0]
+	}
+	c := complaint{message: body}
 	for _, path := range [][]string{{"error", "message"}, {"message"}, {"error"}, {"detail"}} {
 		if message, ok := value.Get(parsed, path...).(string); ok {
-			body = message
+			c.message = message
 			break
 		}
 	}
-	line := strings.Join(strings.Fields(strings.ToValidUTF8(body, "\uFFFD")), " ")
+	c.message = briefly(c.message)
+	for _, path := range [][]string{{"error", "code"}, {"error", "type"}, {"error", "status"}, {"code"}, {"type"}} {
+		if code := value.Get(parsed, path...); code != nil {
+			c.codes = append(c.codes, strings.ToLower(value.Text(code)))
+		}
+	}
+	return c
+}
+
+func (c complaint) hasCode(codes ...string) bool {
+	return slices.ContainsFunc(codes, func(code string) bool { return slices.Contains(c.codes, code) })
+}
+
+// says looks for any of some lower-case phrases in the message.
+func (c complaint) says(phrases ...string) bool {
+	message := strings.ToLower(c.message)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
+// briefly cuts only between words, since no mask would find half of a key.
+func briefly(text string) string {
+	line := strings.Join(strings.Fields(strings.ToValidUTF8(text, "\uFFFD")), " ")
 	if len(line) > maxErrorMessage {
 		line = line[:strings.LastIndexByte(line[:maxErrorMessage], ' ')+1] + "…"
 	}
