@@ -1,0 +1,214 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/format/yamldoc"
+	"github.com/baton/baton/internal/program"
+)
+
+const (
+	formatVersion    = 1
+	maxDocumentBytes = 2_000_000
+
+	workflowDocument, agentDocument = "workflow", "agent"
+
+	defaultMaxLoops = 3
+	defaultMaxSteps = 12
+	everyDay        = 127 // a bit for each day of the week
+)
+
+// Is reports whether a file is a transfer document rather than Baton YAML. It weighs
+// several signs, so that a document with a mistake gets this format's diagnostics.
+func Is(root *yamldoc.Node) bool {
+	if !root.Is(yamldoc.Map) {
+		return false
+	}
+	signs, needed := 0, 1
+	for _, field := range root.Fields {
+		if isTransferField(field) {
+			signs++
+		} else if slices.Contains([]string{"steps", "workflows", "triggers", "imports"}, field.Key.Text) {
+			needed = 2
+		}
+	}
+	return signs >= needed
+}
+
+func isTransferField(field yamldoc.Field) bool {
+	switch key, _ := diag.Nearest(field.Key.Text, documentShape.keys); key {
+	case "format", "exported_by", "exported_at":
+		return field.Key.Text == key && field.Value.Is(yamldoc.Scalar)
+	case "kind":
+		_, ok := diag.Nearest(field.Value.Text, []string{workflowDocument, agentDocument})
+		return ok
+	case "agents":
+		return field.Value.Is(yamldoc.List)
+	case "workflow":
+		return field.Value.Get("name").Is(yamldoc.Scalar) || field.Value.Get("steps").Is(yamldoc.List)
+	}
+	return false
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Parse reads the text of a transfer document, as [Read] does its tree.
+func Parse(name string, text []byte, limits program.Limits, problems *diag.List) *Document {
+	start := diag.Pos{File: diag.NewFile(name, ""), Line: 1, Column: 1}
+	if len(text) > maxDocumentBytes {
+		problems.Errorf(start, "limit", "the document has %d bytes, over the limit of %d", len(text), maxDocumentBytes)
+		return nil
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		problems.Errorf(start, "yaml", "the document cannot be decoded: %v", err).WithHint("save it as UTF-8")
+		return nil
+	}
+	return Read(yamldoc.Parse(name, []byte(lineEnds.Replace(string(text))), limits, problems), problems)
+}
+
+// Read returns the document in a tree, with its defaults filled in. It adds all that
+// is wrong to problems, and returns nil if they then hold an error in that file.
+func Read(root *yamldoc.Node, problems *diag.List) *Document {
+	if root == nil {
+		return nil
+	}
+	doc := readDocument(readSection(root, documentShape, problems))
+	if slices.ContainsFunc(*problems, func(d *diag.Diagnostic) bool { return d.Severity == diag.Error && d.File == root.Pos.File.Name }) {
+		return nil
+	}
+	return doc
+}
+
+func readDocument(s section) *Document {
+	if n := s.get("format"); n != nil && n.Text != strconv.Itoa(formatVersion) {
+		s.problems.Errorf(n.Pos, "value", "format must be %d, not %s", formatVersion, n.Describe()).WithHint("this release of Baton reads no other")
+	}
+	s.text("exported_by", anyLength)
+	s.text("exported_at", anyLength)
+
+	doc := &Document{Agents: []Agent{}}
+	for _, n := range s.items("agents") {
+		doc.Agents = append(doc.Agents, readAgent(readSection(n, agentShape, s.problems)))
+	}
+	agentsKnown := s.get("agents").Is(yamldoc.List) || s.get("agents") == nil && !s.misspells("agents")
+	switch s.choice("kind", workflowDocument, agentDocument) {
+	case workflowDocument:
+		s.require("workflow")
+	case agentDocument:
+		if s.get("workflow") != nil {
+			s.problems.Errorf(s.keyPos("workflow"), "key", "an agent document cannot hold a workflow").WithHint("write kind: workflow")
+		} else if agentsKnown && len(doc.Agents) != 1 {
+			s.problems.Errorf(s.keyPos("agents"), "value", "an agent document holds exactly one agent, not %d", len(doc.Agents))
+		}
+	default:
+		if s.get("workflow") == nil && !s.misspells("workflow") {
+			s.require("kind")
+		}
+	}
+	if n := s.get("workflow"); n != nil {
+		doc.Workflow = readWorkflow(readSection(n, workflowShape, s.problems), roster{doc.Agents, agentsKnown})
+	}
+	return doc
+}
+
+func readAgent(s section) Agent {
+	a := Agent{Role: readRole(s), AgentOptions: AgentOptions{
+		ExportID:       s.text("export_id", anyLength),
+		Title:          s.requiredText("title", 200),
+		Task:           s.text("task", anyLength),
+		Model:          s.text("model", anyLength),
+		UseMCP:         orDefault(s.boolean("use_mcp"), true),
+		UseSkills:      orDefault(s.boolean("use_skills"), true),
+		UseMemory:      orDefault(s.boolean("use_memory"), true),
+		Autonomy:       orDefault(s.boolean("autonomy_enabled"), false),
+		MaxSteps:       orDefault(s.integer("max_steps", 1, 100), defaultMaxSteps),
+		MaxRetries:     orDefault(s.integer("max_retries", 0, 10), 0),
+		TokenBudget:    int64(orDefault(s.integer("token_budget", 1, math.MaxInt), 0)),
+		ApprovalPolicy: readPolicy(s),
+		Inline:         orDefault(s.boolean("inline"), false),
+		Schedule:       readSchedule(s, true),
+	}}
+	adviseAgent(s, a)
+	return a
+}
+
+func readWorkflow(s section, agents roster) *Workflow {
+	w := &Workflow{Role: readRole(s), Schedule: readSchedule(s, false), Steps: []Step{}, WorkflowOptions: WorkflowOptions{
+		ExportID:           s.text("export_id", anyLength),
+		Name:               s.requiredText("name", 200),
+		Description:        s.text("description", anyLength),
+		Icon:               s.text("icon", 40),
+		Color:              s.text("color", 24),
+		ClearArtifacts:     orDefault(s.boolean("clear_artifacts"), true),
+		MaxLoops:           orDefault(s.integer("max_loops", 1, 25), defaultMaxLoops),
+		StepTimeoutSeconds: readStepTimeout(s),
+		ApprovalPolicy:     readPolicy(s),
+	}}
+	adviseColor(s)
+	var sections []section
+	for _, n := range s.items("steps") {
+		step := readSection(n, stepShape, s.problems)
+		sections, w.Steps = append(sections, step), append(w.Steps, readStep(step, agents))
+	}
+	adviseSteps(sections, w.Steps, agents.list)
+	return w
+}
+
+func readStepTimeout(s section) int {
+	const key = "step_timeout_seconds"
+	if n := s.get(key); n != nil && n.Text == "0" {
+		return 0
+	}
+	return orDefault(s.integer(key, 30, 86_400), 0)
+}
+
+func readPolicy(s section) string {
+	return s.choice("approval_policy", "manual", "balanced", "autonomous")
+}
+
+// readRole reads a role, which may be given by its name alone.
+func readRole(owner section) *Role {
+	n := owner.get("role")
+	switch {
+	case n == nil || n.Is(yamldoc.Scalar) && n.Text == "":
+		return nil
+	case n.Is(yamldoc.Scalar):
+		return &Role{Name: owner.text("role", 64)}
+	}
+	s := readSection(n, roleShape, owner.problems)
+	return &Role{Name: s.requiredText("name", 64), SystemPrompt: s.text("system_prompt", 20_000)}
+}
+
+func readSchedule(owner section, ofAgent bool) *Schedule {
+	n := owner.get("schedule")
+	if n == nil {
+		return nil
+	}
+	s := readSection(n, scheduleShape, owner.problems)
+	schedule := &Schedule{
+		IntervalSeconds: s.integer("interval_seconds", 60, math.MaxInt),
+		RunAtMinute:     s.integer("run_at_minute", 0, 24*60-1),
+		Timezone:        s.text("timezone", anyLength),
+		DaysOfWeek:      orDefault(s.integer("days_of_week", 0, everyDay), everyDay),
+	}
+	if schedule.Timezone == "" {
+		schedule.Timezone = time.UTC.String()
+	}
+	clearContext := orDefault(s.boolean("clear_context"), true)
+	if ofAgent {
+		schedule.ClearContext = &clearContext
+	} else if !clearContext {
+		s.noEffect("clear_context", "on a workflow's schedule").WithHint("it is for an agent's schedule")
+	}
+	adviseSchedule(s, schedule)
+	return schedule
+}
