@@ -30,7 +30,7 @@ func quotaWait(err error, now time.Time) (wait time.Duration, reason string, ok 
 	wait, told := retryAfter(e.header, now)
 	switch {
 	case e.outOfCredit():
-		wait, told, reason = max(wait, creditWait), true, "the model API's quota or credit is spent"
+		reason = "the model API's quota or credit is spent"
 	case e.says("request too large"): // for a whole minute's tokens, so it never fits
 		return 0, "", false
 	case e.status == http.StatusTooManyRequests:
@@ -98,6 +98,9 @@ var tryAgainIn = sync.OnceValue(func() *regexp.Regexp {
 // likelyWait prefers the message, which says when this request would fit, to
 // the reset headers, which say when a whole allowance is back.
 func (e *statusError) likelyWait(now time.Time) time.Duration {
+	if e.outOfCredit() {
+		return creditWait
+	}
 	if match := tryAgainIn().FindStringSubmatch(strings.ToLower(e.message)); match != nil {
 		if wait, err := time.ParseDuration(match[1]); err == nil {
 			return wait

@@ -22,12 +22,13 @@ const today = new Date().toISOString();
 function namesOf(providerId, model) {
   const stems = (m) => (m.or ?? m.and)?.flatMap(stems) ?? m.equals ?? m.starts_with ?? m.ends_with ?? m.contains ?? [];
   const isThis = (id) => source.calcPrice({}, id, { providerId })?.model.id === model.id;
-  const names = [model.id, stems(model.match)].flat().filter((id) => /[a-z\d]$/.test(id) && !/-20\d\d$/.test(id));
-  return [...new Set(names)]
-    .filter((id) => families[providerId].test(id) && !excluded.test(id) && isThis(id))
+  const unfinished = /[-@]$|flash-0$|-20\d\d$(?<!-\d\d-20\d\d)/;
+  const dated = /latest$|\d{4}$|-\d\d-\d\d$/;
+  return [...new Set([model.id, stems(model.match)].flat())]
+    .filter((id) => families[providerId].test(id) && !excluded.test(id) && !unfinished.test(id) && isThis(id))
     .flatMap((id) => {
-      const open = JSON.stringify(model.match).match(/"(starts_with|contains|regex)"/) && !/latest$|\d{4}(-\d\d){0,2}$/.test(id);
-      return open && (isThis(`${id}-20990101`) || isThis(`${id}-2099-01-01`)) ? [id, `${id}-DATE`] : [id];
+      const hasSnapshots = !dated.test(id) && ["20250101", "2025-01-01"].some((day) => isThis(`${id}-${day}`));
+      return hasSnapshots ? [id, `${id}-DATE`] : [id];
     });
 }
 
