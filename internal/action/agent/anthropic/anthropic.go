@@ -2,94 +2,89 @@
 package anthropic
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"errors"
+	"encoding/json"
+	"net/http"
 	"strings"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
 	"github.com/baton/baton/internal/action/agent"
-	"github.com/baton/baton/internal/journal"
 )
-
-// defaultMaxTokens is needed because this API has no default of its own.
-const defaultMaxTokens = 16384
-
-// lacking are the keywords of JSON Schema that this API does not take.
-var lacking = strings.Fields(`minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength
-	maxItems uniqueItems minProperties maxProperties`)
 
 // Connect is an [agent.Connector]. It takes nothing from the environment.
 func Connect(e agent.Endpoint) agent.Model {
 	options := []option.RequestOption{
-		option.WithBaseURL(strings.TrimSuffix(e.BaseURL, "/v1")), // the SDK adds it
+		option.WithBaseURL(strings.TrimSuffix(e.BaseURL, "/v1")), // the path has it
 		option.WithHTTPClient(agent.HTTPClient()),
 		option.WithMaxRetries(0),
 	}
 	if e.Key != "" {
 		options = append(options, option.WithAPIKey(e.Key))
 	}
-	return &model{sdk.NewMessageService(options...)}
+	return &model{sdk.Client{Options: options}}
 }
 
 type model struct {
-	messages sdk.MessageService
+	client sdk.Client
 }
 
+// Complete reads the events itself. The SDK's stream hides pings, which may be
+// the only sign of life while a model thinks.
 func (m *model) Complete(ctx context.Context, request agent.Request, heard func(string)) (agent.Reply, error) {
-	stream := m.messages.NewStreaming(ctx, params(request))
-	defer stream.Close()
-	var message sdk.Message
-	var text strings.Builder
-	for stream.Next() {
-		event := stream.Current()
-		if err := message.Accumulate(event); err != nil {
-			return agent.Reply{}, err
+	var response *http.Response
+	if err := m.client.Post(ctx, "v1/messages", params(request), &response, option.WithJSONSet("stream", true)); err != nil {
+		return agent.Reply{}, err
+	}
+	events := ssestream.NewDecoder(response)
+	defer events.Close()
+	var d draft
+	err := d.read(events, heard)
+	return d.reply(request), err
+}
+
+// A draft is a reply as far as it has come.
+type draft struct {
+	message sdk.Message
+	// arguments are by block. The SDK empties those that are not JSON, which would
+	// turn a garbled call into one without arguments.
+	arguments map[int64][]byte
+}
+
+func (d *draft) read(events ssestream.Decoder, heard func(string)) error {
+	d.arguments = map[int64][]byte{}
+	for events.Next() {
+		kind, data := events.Event().Type, bytes.TrimSpace(events.Event().Data)
+		if kind == "error" {
+			heard("")
+			return agent.BrokeOff(string(data))
 		}
-		added := event.Delta.Text
-		if event.Type == "content_block_start" {
-			added = event.ContentBlock.Text
+		if kind == "" {
+			continue
 		}
-		text.WriteString(added)
+		added, err := d.add(data)
 		heard(added)
-	}
-	err := stream.Err()
-	if event, ok := errors.AsType[*sdk.Error](err); ok {
-		err = agent.BrokeOff(event.RawJSON())
-	}
-	usage := message.Usage
-	return agent.Reply{Message: agent.Message{Text: text.String()}, End: end(message.StopReason), Usage: journal.Usage{
-		InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens,
-		CacheReadTokens: usage.CacheReadInputTokens, CacheWriteTokens: usage.CacheCreationInputTokens,
-	}}, err
-}
-
-func params(request agent.Request) sdk.MessageNewParams {
-	p := sdk.MessageNewParams{Model: request.Model, MaxTokens: int64(cmp.Or(request.MaxTokens, defaultMaxTokens))}
-	for i, turn := range request.Messages {
-		message := sdk.NewUserMessage
-		if i%2 == 1 {
-			message = sdk.NewAssistantMessage
+		if err != nil {
+			return err
 		}
-		p.Messages = append(p.Messages, message(sdk.NewTextBlock(turn.Text)))
 	}
-	if request.Schema != nil {
-		p.OutputConfig.Format = sdk.JSONOutputFormatParam{Schema: request.Schema.Native(lacking...).Document}
-	}
-	return p
+	return events.Err()
 }
 
-func end(reason sdk.StopReason) agent.End {
-	switch reason {
-	case "end_turn", "stop_sequence":
-		return agent.Finished
-	case "max_tokens", "model_context_window_exceeded":
-		return agent.Truncated
-	case "refusal":
-		return agent.Refused
-	default:
-		return agent.End(reason)
+// add takes in an event, and returns the text that it adds to the reply.
+func (d *draft) add(data []byte) (string, error) {
+	if len(data) == 0 {
+		return "", nil
 	}
+	var event sdk.MessageStreamEventUnion
+	if err := json.Unmarshal(data, &event); err != nil {
+		return "", err
+	}
+	if event.Delta.Type == "input_json_delta" {
+		d.arguments[event.Index] = append(d.arguments[event.Index], event.Delta.PartialJSON...)
+	}
+	return event.ContentBlock.Text + event.Delta.Text, d.message.Accumulate(event)
 }

@@ -3,6 +3,7 @@
 package openai
 
 import (
+	"encoding/json"
 	"errors"
 
 	"github.com/openai/openai-go/v3/option"
@@ -24,8 +25,20 @@ func options(e agent.Endpoint) []option.RequestOption {
 	return options
 }
 
-func streamError(err error) error {
+// A function describes a tool. The SDK's own types hold the schema as a map,
+// which would lose the order of its properties.
+type function struct {
+	Type        string          `json:"type,omitempty"`
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Strict      *bool           `json:"strict,omitempty"`
+}
+
+// streamError turns what the SDK made of an error event back into one.
+func streamError(err error, heard func(string)) error {
 	if failed, ok := errors.AsType[*ssestream.StreamError](err); ok {
+		heard("")
 		return agent.BrokeOff(string(failed.Event.Data))
 	}
 	return err
