@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -31,7 +30,7 @@ func (e *effect) Perform(ctx context.Context, task program.Task) (any, error) {
 		return nil, err
 	}
 	env := e.environment(task.Identity())
-	path, err := e.find(env["PATH"])
+	path, err := process.LookPath(e.Argv[0], env["PATH"], e.Dir)
 	if err != nil {
 		return outputs("", "", 127), err
 	}
@@ -95,23 +94,6 @@ func exitCode(state *os.ProcessState) int {
 		return 128 + int(status.Signal())
 	}
 	return state.ExitCode()
-}
-
-// find looks the program up on the step's own PATH, which may not be Baton's.
-func (e *effect) find(searchPath string) (string, error) {
-	name := e.Argv[0]
-	if strings.Contains(name, "/") {
-		return name, nil
-	}
-	for _, dir := range filepath.SplitList(searchPath) {
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(e.Dir, dir)
-		}
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("the program %q is not on PATH", name)
 }
 
 func (e *effect) startError(err error) error {

@@ -2,8 +2,6 @@
 package toolbox
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -13,6 +11,9 @@ import (
 
 // DefaultStartTimeout is how long a server has to start and list its tools.
 const DefaultStartTimeout = 30 * time.Second
+
+// defaultMaxResult stands in for a [Host.MaxResult] of zero.
+const defaultMaxResult = 16 << 20
 
 // A Server says how to reach an MCP server: by Command, at URL, or in Local.
 type Server struct {
@@ -38,9 +39,10 @@ type Host struct {
 	// Env is the environment of a server's process, to which its own Env is added.
 	// It holds the step's [process.MarkVar].
 	Env map[string]string
-	// Stderr returns where a server's diagnostics go.
+	// Stderr returns where a server's diagnostics go. It may be nil, or return nil.
 	Stderr func(server string) io.Writer
-	// MaxResult bounds a message from a server, in bytes.
+	// MaxResult bounds a message from a server, in bytes. A server that sends a
+	// larger one is lost.
 	MaxResult int
 }
 
@@ -83,25 +85,3 @@ type DownError struct {
 }
 
 func (e *DownError) Error() string { return fmt.Sprintf("the MCP server %q %s", e.Server, e.Reason) }
-
-// A Box is a set of attached servers.
-type Box struct{}
-
-// Attach connects to all the servers, or to none. If one fails, the error is a
-// [*DownError]. The box outlives ctx.
-func Attach(context.Context, []Server, Host) (*Box, error) { return nil, errors.ErrUnsupported }
-
-// Tools lists the tools, in an order that does not depend on timing.
-func (b *Box) Tools() []Tool { return nil }
-
-// Call uses a tool, and calls heard for each sign of progress. What the model
-// can put right is a failed result. If the server is lost, the error is a [*DownError].
-func (b *Box) Call(context.Context, Tool, map[string]any, func()) (Result, error) {
-	return Result{}, errors.ErrUnsupported
-}
-
-// Alive reports whether every server still answers.
-func (b *Box) Alive(context.Context) bool { return false }
-
-// Close ends the sessions, and every process that the servers started.
-func (b *Box) Close() {}
