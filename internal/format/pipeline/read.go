@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -201,7 +200,7 @@ func readSchedule(owner section, ofAgent bool) *Schedule {
 		DaysOfWeek:      orDefault(s.integer("days_of_week", 0, everyDay), everyDay),
 	}
 	if schedule.Timezone == "" {
-		schedule.Timezone = time.UTC.String()
+		schedule.Timezone = "UTC"
 	}
 	clearContext := orDefault(s.boolean("clear_context"), true)
 	if ofAgent {

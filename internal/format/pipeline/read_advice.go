@@ -23,9 +23,10 @@ func adviseAgent(s section, a Agent) {
 	if a.Schedule != nil {
 		s.noEffect("schedule", "on an agent, and is only kept for export").WithHint("schedule a workflow that has the agent as its step")
 	}
-	if exprs := placeholders(a.Task); slices.ContainsFunc(exprs, isPlaceholderExpr) {
-		expr := exprs[slices.IndexFunc(exprs, isPlaceholderExpr)]
-		s.problems.Warnf(s.get("task").Find(expr), "ignored", "{{%s}} is not filled in in an agent's task", expr).WithHint("move it to the step's instructions")
+	exprs := placeholders(a.Task)
+	if i := slices.IndexFunc(exprs, isPlaceholderExpr); i >= 0 {
+		s.problems.Warnf(s.get("task").Find(exprs[i]), "ignored", "{{%s}} stays as it is in an agent's task", exprs[i]).
+			WithHint("only a step's instructions have placeholders")
 	}
 }
 
@@ -78,12 +79,14 @@ func adviseSteps(sections []section, steps []Step, agents []Agent) {
 }
 
 func (a stepAdvisor) checkRetries() {
+	count := a.get("max_retries")
+	isZero := count == nil && !a.misspells("max_retries") || count != nil && count.Text == "0" // and not just unreadable
 	switch {
 	case a.Kind == Approval && a.OnError != Fail:
 		a.noEffect("on_error", "on an approval").WithHint("on_reject says what follows a rejection")
 	case a.MaxRetries > 0 && a.OnError != Retry:
 		a.noEffect("max_retries", "without on_error: retry")
-	case a.OnError == Retry && (a.get("max_retries") == nil && !a.misspells("max_retries") || a.get("max_retries") != nil && a.get("max_retries").Text == "0"):
+	case a.OnError == Retry && isZero:
 		a.problems.Warnf(a.get("on_error").Pos, "ignored", "on_error: retry never retries while max_retries is 0").WithHint("set max_retries, from 1 to 10")
 	}
 }
@@ -127,14 +130,14 @@ func (a stepAdvisor) checkSources() {
 		return
 	}
 	for _, chunk := range chunks {
-		pos := a.get("context_sources").Find(chunk)
+		pos := func() diag.Pos { return a.get("context_sources").Find(chunk) }
 		switch source, ok := parsePosition(chunk); {
 		case !ok:
-			a.problems.Warnf(pos, "repaired", "%q is not a position, and is dropped", chunk).WithHint("write positions counted from 0, with commas between them")
+			a.problems.Warnf(pos(), "repaired", "%q is not a position, and is dropped", chunk).WithHint("write positions counted from 0, with commas between them")
 		case source >= len(a.steps):
-			a.hintRange(a.problems.Warnf(pos, "repaired", "there is no step %s, so it is dropped", chunk))
+			a.hintRange(a.problems.Warnf(pos(), "repaired", "there is no step %s, so it is dropped", chunk))
 		case source == a.position:
-			a.problems.Warnf(pos, "repaired", "step %d is this step, so it is dropped", source).WithHint("steps are counted from 0")
+			a.problems.Warnf(pos(), "repaired", "step %d is this step, so it is dropped", source).WithHint("steps are counted from 0")
 		default:
 			a.checkOrder(pos, source)
 		}
@@ -142,9 +145,9 @@ func (a stepAdvisor) checkSources() {
 }
 
 // checkOrder warns of a step that cannot have run when this one starts.
-func (a stepAdvisor) checkOrder(pos diag.Pos, source int) {
+func (a stepAdvisor) checkOrder(pos func() diag.Pos, source int) {
 	if source >= a.position && source > a.lastReview {
-		a.problems.Warnf(pos, "reference", "step %d has no output yet when this step starts", source).
+		a.problems.Warnf(pos(), "reference", "step %d has no output yet when this step starts", source).
 			WithHint("steps are counted from 0, and this is step %d", a.position)
 	}
 }
@@ -163,14 +166,14 @@ var nearPlaceholder = regexp.MustCompile(`(?i)^(runs?|steps?|state|inputs?)\.`)
 
 func (a stepAdvisor) checkPlaceholders() {
 	for _, expr := range slices.Compact(slices.Sorted(slices.Values(placeholders(a.Instructions)))) {
-		pos := a.get("instructions").Find(expr)
+		pos := func() diag.Pos { return a.get("instructions").Find(expr) }
 		switch source, isStep := stepRef(expr); {
 		case isStep && source >= len(a.steps):
-			a.hintRange(a.problems.Warnf(pos, "reference", "{{%s}} names a step that does not exist", expr))
+			a.hintRange(a.problems.Warnf(pos(), "reference", "{{%s}} names a step that does not exist", expr))
 		case isStep:
 			a.checkOrder(pos, source)
 		case !isPlaceholderExpr(expr) && nearPlaceholder.MatchString(expr):
-			a.problems.Warnf(pos, "reference", "{{%s}} is not a placeholder, and stays as it is", expr).
+			a.problems.Warnf(pos(), "reference", "{{%s}} is not a placeholder, and stays as it is", expr).
 				WithHint("the placeholders are {{run.input}}, {{step.N.output}} and {{state.KEY}}")
 		}
 	}

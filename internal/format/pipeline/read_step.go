@@ -70,14 +70,17 @@ func readStepAgent(s section, kind Kind, agents roster) *int {
 	return nil
 }
 
+// mostCompared keeps the search for a title cheap in a file with very many agents.
+const mostCompared = 100
+
 // hint says what to write in place of n, which may be an agent's title.
 func (r roster) hint(n *yamldoc.Node) string {
 	if len(r.list) == 0 {
 		return "add the agent to agents, at the top level"
 	}
-	titles := make([]string, len(r.list))
-	for i, agent := range r.list {
-		titles[i] = agent.Title
+	var titles []string
+	for _, agent := range r.list[:min(len(r.list), mostCompared)] {
+		titles = append(titles, agent.Title)
 	}
 	if _, err := strconv.Atoi(n.Text); err != nil {
 		if title, ok := diag.Nearest(strings.TrimSpace(cmp.Or(n.Get("title"), n).Text), titles); ok {

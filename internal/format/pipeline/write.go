@@ -156,7 +156,7 @@ var (
 )
 
 // yamlText picks the most readable style that keeps a text as it is. The library
-// falls back to quotes where YAML's own punctuation rules that style out.
+// falls back to quotes for YAML's own punctuation, blanks that end a line, and emoji.
 func yamlText(text string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ToValidUTF8(text, "\uFFFD"), Style: yaml.DoubleQuotedStyle}
 	unprintable := func(c rune) bool { return !unicode.IsPrint(c) }

@@ -25,8 +25,10 @@ func liftArtifacts(lines []line) []Artifact {
 			body = block(lines[i+1:])
 		}
 		made := Artifact{Title: shorten(title), Body: join(body)}
-		if isOneLine && made.Body != "" || !isOneLine && made.Body == "" && !strings.Contains(head.text, "ARTIFACT") {
-			head.kind = prose // a body, or a remark such as "Artifact: build.zip" with nothing under it
+		// "Artifact: build.zip", with nothing under it, is only a remark.
+		isRemark := !isOneLine && made.Body == "" && !strings.Contains(head.text, "ARTIFACT")
+		if isRemark || isOneLine && made.Body != "" {
+			head.kind = prose
 		}
 		if made.Title == "" || made.Body == "" {
 			continue

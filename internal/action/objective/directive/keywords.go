@@ -21,8 +21,10 @@ var (
 	negatedPass = regexp.MustCompile(`(?i)` + negation + filler + `(?:` + passWords + `|good to go|a go|ready to go)\b`)
 	// hedge, in the clause of a pass word, makes that a denial, a condition or a question.
 	hedge = regexp.MustCompile(`(?i)` + negation + `\b|\b(?:none|nothing|neither|nor|hardly|far from|almost|nearly|if|unless|until|once|before|whether|would|could|might|must|needs?)\b|\?`)
+	// allClear is a negation that speaks for a pass.
+	allClear = regexp.MustCompile(`(?i)\bno (?:\w+ )?(?:issues|problems|errors|concerns|changes)(?: needed)?\b`)
 	// doubt, anywhere, speaks against a pass without being one of the words for a failure.
-	doubt = regexp.MustCompile(`(?im)\b(?:fails|failing|rejects|rejecting|unacceptable|(?:not|n't) (?:acceptable|ready|meet|met))\b|n't meet\b|[:?] *(?:no|false)\W*$|^no[.,!]|~~`)
+	doubt = regexp.MustCompile(`(?im)\b(?:fails|failing|rejects|rejecting|unacceptable|(?:not|[a-z]+n't) (?:acceptable|ready|meet|met))\b|[:?] *(?:no|false)\W*$|^no[.,!]|~~`)
 	// idiom is a pass word that gives no verdict.
 	idiom = regexp.MustCompile(`(?i)\b(?:first|second|another|next|quick|editing|final) pass\b|^ok\W+(?:let|so|here|i'll|i will|now)\b`)
 	// clause does not end at a comma, since "not, in my view, safe" is one thought.
@@ -54,9 +56,6 @@ func byKeywords(own, quoted string) Verdict {
 	}
 	return v
 }
-
-// allClear is a negation that speaks for a pass.
-var allClear = regexp.MustCompile(`(?i)\bno (?:\w+ )?(?:issues|problems|errors|concerns|changes)(?: needed)?\b`)
 
 // withoutKeyword drops a verdict from the start of a reason.
 func withoutKeyword(reason string) string {

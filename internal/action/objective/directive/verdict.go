@@ -51,13 +51,13 @@ func readReply(text string) reply {
 	lines := splitLines(strings.TrimSpace(text))
 	at := findClosing(lines)
 	var r reply
-	var before, after []string
+	var before, after, quoted []string
 	for i, text := range lines {
 		switch m := closingLine.FindStringSubmatch(text); {
 		case i == at:
 			r.closing = unmark(m[1], strings.TrimSpace(m[2])+m[3])
 		case m != nil:
-			r.quoted += m[3] + "\n"
+			quoted = append(quoted, m[3])
 		case at < 0 || i < at:
 			before = append(before, text)
 		case r.closing == "": // the verdict is on a line of its own
@@ -66,13 +66,14 @@ func readReply(text string) reply {
 			after = append(after, text)
 		}
 	}
+	r.quoted = strings.Join(quoted, "\n")
 	r.before, r.after = withoutWrapper(before, after)
 	return r
 }
 
 // findClosing returns the index of the last directive that is the gate's own, or -1.
-// One in a block quote or a fence is its own only if it ends the message, and, for a
-// quote, if no other is.
+// One in a block quote or a fence may be the material's. Unless it is a FAIL, it counts
+// only if it ends the message and, for a quote, if no other counts.
 func findClosing(lines []string) int {
 	end := len(lines) - 1
 	if fenceLine.MatchString(lines[end]) {
@@ -84,6 +85,8 @@ func findClosing(lines []string) int {
 		code.follow(text)
 		switch m := closingLine.FindStringSubmatch(text); {
 		case m == nil:
+		case isFail(m[3]):
+			at = i
 		case strings.Contains(m[1], ">"):
 			if i == end && at < 0 {
 				at = i
@@ -128,6 +131,11 @@ func stated(value string) (v Verdict, reason string) {
 		return Unclear, value
 	}
 	return Verdict(strings.ToUpper(cmp.Or(m[1], m[2]))), strings.TrimSpace(value[len(m[0]):])
+}
+
+func isFail(value string) bool {
+	v, _ := stated(value)
+	return v == Fail
 }
 
 // isEcho reports whether a directive repeats the choice that the gate was given.
