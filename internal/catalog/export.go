@@ -3,10 +3,13 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/pipeline"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -90,7 +93,7 @@ func ExportWorkflow(d *store.Docs, id int64) (*pipeline.Document, error) {
 	if len(w.Schedule.Rules) > 0 {
 		doc.Workflow.Schedule = &w.Schedule.Rules[0]
 	}
-	return doc, nil
+	return doc, checkPortable(doc)
 }
 
 // ExportAgent is [ExportWorkflow] for a reusable agent.
@@ -102,7 +105,24 @@ func ExportAgent(d *store.Docs, id int64) (*pipeline.Document, error) {
 	if a.Inline {
 		return nil, refuse(Invalid, "", "Agent %d is private to a step: export its workflow", id)
 	}
-	return AgentDocument(d, a)
+	doc, err := AgentDocument(d, a)
+	if err != nil {
+		return nil, err
+	}
+	return doc, checkPortable(doc)
+}
+
+// checkPortable refuses a document that would not import again. Each field was held
+// to its limit when it was saved, but together they may be too much for one file.
+func checkPortable(doc *pipeline.Document) error {
+	var problems diag.List
+	pipeline.Parse("export", pipeline.Write(doc, time.Time{}), program.DefaultLimits(), &problems)
+	for _, problem := range problems {
+		if problem.Severity == diag.Error {
+			return refuse(Conflict, "", "The export could not be imported again: %s", problem.Message)
+		}
+	}
+	return nil
 }
 
 // identifiedAgent returns an agent, having given it an export id if it is reusable and has none.

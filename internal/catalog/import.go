@@ -156,7 +156,9 @@ func (im *importer) workflow(file *pipeline.Workflow, do decision, stored []*Age
 	}
 	steps := make([]Step, len(file.Steps))
 	for i, step := range file.Steps {
-		if steps[i].StepOptions = step.StepOptions; step.Agent != nil {
+		steps[i].StepOptions = step.StepOptions
+		steps[i].MCPServers = tidyServers(step.MCPServers)
+		if step.Agent != nil {
 			steps[i].AgentID = stored[*step.Agent].ID
 		}
 	}

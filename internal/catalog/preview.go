@@ -74,7 +74,7 @@ func Preview(d *store.Docs, doc *pipeline.Document, local Local) (*TransferPrevi
 type plan struct {
 	agents     []pipeline.Agent // the document's, as they would be stored
 	collisions []Collision
-	// titles and names are those of the stored agents and workflows, folded.
+	// titles and names, folded, are what a copy of an agent or a workflow may not be called.
 	titles, names map[string]bool
 }
 
@@ -92,7 +92,7 @@ func newPlan(d *store.Docs, doc *pipeline.Document) (*plan, error) {
 		if a.Inline || seen[a.ExportID] {
 			a.ExportID = ""
 		}
-		seen[a.ExportID] = true
+		seen[a.ExportID], p.titles[fold(a.Title)] = true, true
 	}
 	if err := p.matchAgents(d); err != nil || doc.Workflow == nil {
 		return p, err

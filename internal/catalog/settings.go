@@ -27,7 +27,7 @@ func (Settings) Place() store.Place { return store.Place{ID: 1} }
 
 const savedSettings store.Collection[Settings] = "settings"
 
-// AutoModel, as the default model, leaves the choice to Baton.
+// AutoModel is the default model that leaves the choice to Baton.
 const AutoModel = "auto"
 
 // A SettingsPatch changes settings. Null changes nothing.

@@ -136,9 +136,7 @@ func (au *author) options(in StepInput) (pipeline.StepOptions, error) {
 		UseMCP:         orOff(in.UseMCP, au.settings.UseMCP),
 		UseSkills:      orOff(in.UseSkills, au.settings.UseSkills),
 		UseMemory:      orOff(in.UseMemory, au.settings.UseMemory),
-	}
-	if in.MCPServers != nil {
-		options.MCPServers = new(strings.Join(pipeline.Servers(*in.MCPServers), ","))
+		MCPServers:     tidyServers(in.MCPServers),
 	}
 	kinds := []string{string(pipeline.Task), string(pipeline.Inline), string(pipeline.Gate), string(pipeline.Approval)}
 	if !slices.Contains(kinds, string(options.Kind)) {
@@ -156,6 +154,13 @@ func (au *author) choice(field, word string, choices ...string) string {
 		au.repaired("%s: unknown value %q is taken as %q; %s", au.field(field), word, choices[0], diag.Suggestion(word, choices))
 	}
 	return choices[0]
+}
+
+func tidyServers(list *string) *string {
+	if list == nil {
+		return nil
+	}
+	return new(strings.Join(pipeline.Servers(*list), ","))
 }
 
 // orOff fills in a default of false. One of true leaves the matter to the agent.
