@@ -57,9 +57,9 @@ func (e *engine) prepare(steps string, want journal.Status) (workload.Run, error
 	if err := os.WriteFile(file, []byte("steps:\n"+steps), 0o600); err != nil {
 		return nil, err
 	}
-	loaded, err := e.Load(file, app.Payer{})
+	loaded, err := e.Load(app.Source{File: file})
 	return func() error {
-		_, state, err := e.Start(context.Background(), loaded, app.Request{}, app.Watcher{})
+		state, err := e.Start(context.Background(), loaded, app.Request{}, app.Watcher{})
 		if err == nil && state.Status != want {
 			err = fmt.Errorf("the run is %s: %s", state.Status, state.Error)
 		}

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/baton/baton/internal/program"
 )
 
-// A Decision answers an approval.
+// A Decision answers an approval, or a request to use a tool.
 type Decision struct {
 	Approve bool
 	// Step says which approval, if several are open. STEP@N holds the decision to
@@ -19,6 +18,8 @@ type Decision struct {
 	Step string
 	Who  string
 	Note string
+	// Choice is [journal.Always] for a tool, or what follows a rejection in a pipeline.
+	Choice journal.Choice
 }
 
 // Decide answers an approval, and carries the run on.
@@ -27,7 +28,7 @@ func (a *App) Decide(ctx context.Context, id string, d Decision, w Watcher) erro
 	if err != nil {
 		return err
 	}
-	return a.deliver(ctx, id, message, w)
+	return a.deliver(ctx, id, w, message)
 }
 
 // Answer only leaves a decision, for a caller that is carrying the run already.
@@ -52,13 +53,32 @@ func (a *App) decision(ctx context.Context, id string, d Decision) (journal.Mess
 		return journal.Message{}, err
 	}
 	if !wait.Until.IsZero() && time.Now().After(wait.Until) {
-		return journal.Message{}, fmt.Errorf("the time for deciding %s ran out at %s; baton resume %s carries the run on", wait.Path, wait.Until.Format(time.RFC3339), id)
+		return journal.Message{}, refuse(Conflict, "the time for deciding %s ran out at %s; baton resume %s carries the run on", wait.Path, wait.Until.Format(time.RFC3339), id)
 	}
-	message := journal.Message{Request: journal.Reject, Wait: wait.Path, Who: d.Who, Note: d.Note}
+	message := journal.Message{Request: journal.Reject, Wait: wait.Path, Who: d.Who, Note: d.Note, Choice: d.Choice}
 	if d.Approve {
 		message.Request = journal.Approve
 	}
-	return message, nil
+	return message, a.checkChoice(ctx, id, wait, d)
+}
+
+func (a *App) checkChoice(ctx context.Context, id string, wait Wait, d Decision) error {
+	switch d.Choice {
+	case "":
+		return nil
+	case journal.Always:
+		if !d.Approve || wait.Kind != journal.ForPermission {
+			return refuse(Invalid, "only the use of a tool can be approved always")
+		}
+		return nil
+	case journal.Rework, journal.Stop, journal.Skip:
+		j, err := a.reload(ctx, id)
+		if err == nil && (d.Approve || wait.Kind != journal.ForApproval || j.loaded.Pipeline == nil) {
+			return refuse(Invalid, "only the rejection of a pipeline's approval step takes an action")
+		}
+		return err
+	}
+	return refuse(Invalid, "the action must be rework, stop or skip, not %q", d.Choice)
 }
 
 // approval returns the one open approval that step can mean.
@@ -66,7 +86,7 @@ func (r *Report) approval(step string) (Wait, error) {
 	var matches []Wait
 	var open []string
 	for _, wait := range r.Waits {
-		if wait.Kind != journal.ForApproval {
+		if !journal.IsDecision(wait.Kind) {
 			continue
 		}
 		if step == string(wait.Path) || step == wait.Round {
@@ -82,11 +102,11 @@ func (r *Report) approval(step string) (Wait, error) {
 	case len(matches) == 1:
 		return matches[0], nil
 	case len(open) == 0:
-		return Wait{}, fmt.Errorf("run %s is not waiting for an approval", r.ID)
+		return Wait{}, refuse(Conflict, "run %s is not waiting for an approval", r.ID)
 	case len(matches) == 0:
-		return Wait{}, fmt.Errorf("%s is not an open approval of run %s; those are: %s", step, r.ID, diag.Some(open))
+		return Wait{}, refuse(Conflict, "%s is not an open approval of run %s; those are: %s", step, r.ID, diag.Some(open))
 	}
-	return Wait{}, fmt.Errorf("run %s has several open approvals; name one with --step: %s", r.ID, diag.Some(open))
+	return Wait{}, refuse(Conflict, "run %s has several open approvals; name one with --step: %s", r.ID, diag.Some(open))
 }
 
 // Signal sends an event to a run, which keeps it until a step awaits it.
@@ -103,9 +123,9 @@ func (a *App) Signal(ctx context.Context, id, event string, payload any, w Watch
 	}, run.Workflow)
 	switch {
 	case len(awaited) == 0:
-		return fmt.Errorf("no step of %s awaits an event", run.Workflow.Name)
+		return refuse(Invalid, "no step of %s awaits an event", run.Workflow.Name)
 	case !slices.Contains(awaited, event) && !slices.Contains(awaited, ""):
-		return fmt.Errorf("no step of %s awaits %q: %s", run.Workflow.Name, event, run.Secrets.Text(diag.Suggestion(event, awaited)))
+		return refuse(Invalid, "no step of %s awaits %q: %s", run.Workflow.Name, event, run.Secrets.Text(diag.Suggestion(event, awaited)))
 	}
-	return a.deliver(ctx, id, journal.Message{Request: journal.Signal, Event: event, Payload: payload}, w)
+	return a.deliver(ctx, id, w, journal.Message{Request: journal.Signal, Event: event, Payload: payload})
 }

@@ -6,13 +6,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"path/filepath"
+	"strings"
 	"sync"
-	"time"
 
 	"github.com/baton/baton/internal/action/agent"
+	"github.com/baton/baton/internal/dispatch"
 	"github.com/baton/baton/internal/format/batonyaml"
+	"github.com/baton/baton/internal/format/pipeline"
+	"github.com/baton/baton/internal/format/source"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -25,22 +28,46 @@ type Config struct {
 	Models map[agent.API]agent.Connector
 	// Verbs are those that uses: can name, beside the built-in ones.
 	Verbs map[string]batonyaml.Verb
+	// Catalog, if set, is kept in step with the runs of its pipelines.
+	Catalog Catalog
+}
+
+// A Catalog holds pipelines that have no file.
+type Catalog interface {
+	// Refreshed returns a copy of a pipeline with its agents' budgets as they are today.
+	Refreshed(d *store.Docs, p *pipeline.Pipeline) (*pipeline.Pipeline, error)
+	// Retried notes that a new run retries one of a pipeline's, or refuses that.
+	Retried(d *store.Docs, old, run string) error
 }
 
 // An App is safe for concurrent use. It opens the data directory only when an
 // operation needs it, so bad input leaves nothing behind.
 type App struct {
-	config Config
+	config  Config
+	agents  *agent.Services
+	token   string
+	secrets []string
+
+	// These are set by Serve.
+	daemon  *dispatch.Daemon
+	serving Serving
 
 	mu    sync.Mutex
 	store *store.Store
 }
 
 // New returns an App, which must be closed.
-func New(config Config) *App { return &App{config: config} }
+func New(config Config) *App {
+	a := &App{config: config, token: strings.TrimSpace(config.Env[source.TokenVar])}
+	a.config.Env, a.secrets = maps.Clone(config.Env), []string{a.token}
+	delete(a.config.Env, source.TokenVar)
+	a.agents = agent.NewServices(a.Store, config.Models)
+	return a
+}
 
 // Close gives up the data directory.
 func (a *App) Close() error {
+	a.agents.Close()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.store == nil {
@@ -83,36 +110,4 @@ func (a *App) abs(path string) string {
 		return path
 	}
 	return filepath.Join(a.config.Dir, path)
-}
-
-// A StorageError means that a run's journal could not be read or written. Any
-// other error from an App refuses a request, and has changed nothing.
-type StorageError struct {
-	Run string
-	Err error
-}
-
-func (e *StorageError) Error() string {
-	return fmt.Sprintf("run %s is interrupted, and keeps all that it had recorded: %v", e.Run, e.Err)
-}
-
-func (e *StorageError) Unwrap() error { return e.Err }
-
-// hints implements [agent.Hints]. Programs are compiled before the store is open.
-type hints struct{ app *App }
-
-func (h hints) HasHint(ctx context.Context, name string) (bool, error) {
-	s, err := h.app.Store(ctx)
-	if err != nil {
-		return false, err
-	}
-	return s.HasHint(ctx, name)
-}
-
-func (h hints) SetHint(name string, keep time.Duration) error {
-	s, err := h.app.Store(context.Background())
-	if err != nil {
-		return err
-	}
-	return s.SetHint(name, keep)
 }

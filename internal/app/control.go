@@ -10,46 +10,65 @@ import (
 
 // Pause lets the steps in flight finish, and starts no more.
 func (a *App) Pause(ctx context.Context, id, who string, w Watcher) error {
-	return a.deliver(ctx, id, journal.Message{Request: journal.Pause, Who: who}, w)
+	return a.deliver(ctx, id, w, journal.Message{Request: journal.Pause, Who: who})
 }
 
-// Cancel ends a run. It returns when the run has ended, whoever owns it.
+// Cancel ends a run. It returns when the run or ctx has ended, whoever owns it.
 func (a *App) Cancel(ctx context.Context, id, who string, w Watcher) error {
-	return a.deliver(ctx, id, journal.Message{Request: journal.Cancel, Who: who}, w)
+	return a.deliver(ctx, id, w, journal.Message{Request: journal.Cancel, Who: who})
 }
 
-// Resume continues a run that is interrupted, paused or waiting. One that has
-// ended is left as it is.
-func (a *App) Resume(ctx context.Context, id, who string, w Watcher) error {
+// A Resumption is what a person gives a run to go on with.
+type Resumption struct {
+	Who string
+	// Note answers an agent that needs input. Otherwise the next model call gets it.
+	Note string
+	// Budget, if set, is from now on the most that the run may spend in all.
+	Budget journal.Money
+}
+
+// Resume continues a run that is interrupted, paused, blocked or waiting. One that
+// has ended is left as it is.
+func (a *App) Resume(ctx context.Context, id string, r Resumption, w Watcher) error {
 	s, err := a.Store(ctx)
 	if err != nil {
 		return err
 	}
-	messages, err := s.Messages(ctx, id, 0)
+	report, err := a.Report(ctx, id)
+	if err != nil || report.Status.Ended() {
+		return err
+	}
+	var messages []journal.Message
+	for _, wait := range report.Waits {
+		if wait.Kind == journal.ForInput {
+			messages = append(messages, journal.Message{Request: journal.Answer, Wait: wait.Path, Who: r.Who, Note: r.Note})
+		}
+	}
+	if len(messages) > 0 {
+		r.Note = ""
+	}
+	run, err := s.Run(ctx, id)
 	if err != nil {
 		return err
 	}
+	blocked := slices.ContainsFunc(report.Waits, func(wait Wait) bool { return wait.Kind == journal.ForSetup || wait.Kind == journal.ForBudget })
+	if report.Pausing || r.Note != "" || r.Budget != 0 || blocked && run.Owned || len(messages) == 0 && a.isDaemons(s, run) {
+		// This goes first, so that an answered step finds the run free to go on.
+		messages = slices.Insert(messages, 0, journal.Message{Request: journal.Unpause, Who: r.Who, Note: r.Note, Budget: r.Budget})
+	}
+	if len(messages) == 0 {
+		return a.Continue(ctx, id, w)
+	}
+	return a.deliver(ctx, id, w, messages...)
+}
+
+// IsPausing reports whether the last word among a run's messages is to pause.
+func IsPausing(messages []journal.Message) bool {
 	paused := false
 	for _, m := range messages {
 		paused = m.Request == journal.Pause || paused && m.Request != journal.Unpause
 	}
-	if row, err := s.Run(ctx, id); err != nil || row.Status.Ended() {
-		return err
-	}
-	if paused {
-		return a.deliver(ctx, id, journal.Message{Request: journal.Unpause, Who: who}, w)
-	}
-	return a.Continue(ctx, id, w)
-}
-
-// Continue takes a run from where it stands, without lifting a pause. It fails
-// with a [*store.OwnedError] if another process is advancing the run.
-func (a *App) Continue(ctx context.Context, id string, w Watcher) error {
-	run, err := a.reload(ctx, id)
-	if err != nil {
-		return err
-	}
-	return a.claim(ctx, run, w)
+	return paused
 }
 
 // Stalled returns the runs that could go on, but that no process is advancing.

@@ -3,16 +3,14 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/baton/baton/internal/engine"
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/store"
 )
 
-// Answering or controlling a run leaves a message in its inbox. If no live
-// process owns the run, this one then carries it forward; otherwise it returns
+// Answering or controlling a run leaves a message in its inbox. If the run is in
+// nobody's hands, this process then carries it; otherwise the operation returns
 // once the owner has read the message.
 
 const (
@@ -21,34 +19,6 @@ const (
 	slowRounds = 120
 )
 
-// reload compiles a stored run again, from its pin.
-func (a *App) reload(ctx context.Context, id string) (engine.Run, error) {
-	p, given, err := a.pinned(ctx, id)
-	if err != nil {
-		return engine.Run{}, err
-	}
-	l, err := a.compile(p)
-	if err != nil {
-		return engine.Run{}, err
-	}
-	return l.run(id, given), nil
-}
-
-func (a *App) claim(ctx context.Context, run engine.Run, w Watcher) error {
-	s, err := a.Store(ctx)
-	if err != nil {
-		return err
-	}
-	lease, err := s.Claim(ctx, run.ID)
-	if errors.Is(err, store.ErrEnded) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	_, err = a.carry(ctx, run, lease, w)
-	return err
-}
-
 func (a *App) post(ctx context.Context, id string, message journal.Message) (int64, error) {
 	s, err := a.Store(ctx)
 	if err != nil {
@@ -56,57 +26,61 @@ func (a *App) post(ctx context.Context, id string, message journal.Message) (int
 	}
 	seq, err := s.Post(id, message)
 	if errors.Is(err, store.ErrEnded) {
-		row, _ := s.Run(ctx, id) // only for the wording
+		row, err := s.Run(ctx, id)
+		if err != nil {
+			return 0, err
+		}
 		return 0, endedError(id, row.Status)
+	} else if errors.Is(err, journal.ErrDecided) {
+		return 0, &Refusal{Conflict, err}
 	}
 	return seq, err
 }
 
-func (a *App) deliver(ctx context.Context, id string, message journal.Message, w Watcher) error {
-	run, err := a.reload(ctx, id)
-	if err != nil {
-		return err
-	}
-	seq, err := a.post(ctx, id, message)
-	if err != nil {
-		return err
-	}
-	for after, round := int64(0), 0; ; round++ {
-		// The owner may die at any moment, so each round tries to take its place.
-		err := a.claim(ctx, run, w)
-		if _, owned := errors.AsType[*store.OwnedError](err); !owned {
+func (a *App) deliver(ctx context.Context, id string, w Watcher, messages ...journal.Message) (err error) {
+	var seq int64
+	for _, message := range messages {
+		if seq, err = a.post(ctx, id, message); err != nil {
 			return err
 		}
-		if round == slowRounds && w.Stalls != nil {
-			w.Stalls(err)
+	}
+	cancels := messages[0].Request == journal.Cancel
+	for after, round := int64(0), 0; ; round++ {
+		// The owner may die at any moment, so each round tries to take its place.
+		err := a.Continue(ctx, id, w)
+		_, owned := errors.AsType[*store.OwnedError](err)
+		switch {
+		case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+			return nil // the message stands
+		case !owned && (err != nil || !cancels || a.daemon == nil || a.hasEnded(ctx, id)):
+			return err
+		case owned && round == slowRounds:
+			w.notice("the request is stored; waiting, because " + err.Error())
 		}
-		if message.Request != journal.Cancel {
+		if !cancels {
 			var read bool
-			if read, after, err = a.hasRead(ctx, id, seq, after); read || err != nil {
+			if read, after, err = a.hasRead(context.WithoutCancel(ctx), id, seq, after); read || err != nil {
 				return err
 			}
 		}
 		select {
 		case <-ctx.Done():
-			return nil // the message stands
+			return nil
 		case <-time.After(pollEvery):
 		}
 	}
 }
 
+func (a *App) hasEnded(ctx context.Context, id string) bool {
+	run, err := a.store.Run(ctx, id)
+	return err == nil && run.Status.Ended()
+}
+
 // hasRead looks through the records that follow after for the receipt of a message.
 func (a *App) hasRead(ctx context.Context, id string, seq, after int64) (read bool, last int64, err error) {
-	s, err := a.Store(ctx)
-	if err != nil {
-		return false, after, err
-	}
-	records, err := s.Records(ctx, id, after)
+	records, err := a.store.Records(ctx, id, after)
 	for _, rec := range records {
 		read, after = read || rec.Kind == journal.Mail && rec.Message >= seq, rec.Seq
 	}
 	return read, after, err
-}
-
-func endedError(id string, status journal.Status) error {
-	return fmt.Errorf("run %s has already ended: it is %s", id, status)
 }

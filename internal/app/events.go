@@ -1,10 +1,12 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/value"
@@ -21,14 +23,16 @@ type Event struct {
 	Who     string       `json:"who,omitempty"`
 	// Took is how long a step ran, or how long until its next attempt.
 	Took  time.Duration `json:"-"`
-	Usage journal.Usage `json:"usage,omitzero"`
+	Usage Usage         `json:"usage,omitzero"`
+	// Seq orders the events that come from records.
+	Seq int64 `json:"-"`
 	// Audit marks what was decided, passed over, undone or cut short.
 	Audit bool `json:"audit,omitempty"`
 }
 
 // EventOf returns what a record means to a reader, if anything.
 func EventOf(run string, rec journal.Record) (Event, bool) {
-	e := Event{Time: rec.Time, Run: run, Path: rec.Path, Attempt: rec.Attempt, Text: rec.Text}
+	e := Event{Time: rec.Time, Run: run, Path: rec.Path, Attempt: rec.Attempt, Text: rec.Text, Seq: rec.Seq}
 	if rec.Failure != nil {
 		e.Text = rec.Failure.Message
 	}
@@ -45,14 +49,11 @@ func EventOf(run string, rec journal.Record) (Event, bool) {
 			e.Text = "not ready"
 		}
 	case journal.Wait:
-		if e.Type, e.Audit = rec.Name+"_wait", rec.Name == journal.ForApproval; rec.Name == journal.ForTimer {
+		if e.Type, e.Audit = rec.Name+"_wait", journal.IsDecision(rec.Name); rec.Name == journal.ForTimer {
 			e.Text = "until " + rec.Until.Format(time.RFC3339)
 		}
-	case journal.Part:
-		e.Type, e.Text, e.Usage = "model_call", rec.Name, rec.Usage
-		if skipped := value.Get(rec.Outputs, "skipped"); skipped != nil {
-			e.Type, e.Text = "schema_fallback", value.Text(skipped)
-		}
+	case journal.Part, journal.Spend:
+		return partEvent(e, rec)
 	case journal.Log:
 		if e.Type = "log"; rec.Name == "choice" {
 			e.Type, e.Audit = "workflow_choice", true
@@ -62,11 +63,31 @@ func EventOf(run string, rec journal.Record) (Event, bool) {
 	case journal.Mail:
 		e.Type, e.Audit, e.Who = rec.Name, true, value.Text(value.Get(rec.Outputs, "who"))
 		e.Text = value.Text(value.Get(rec.Outputs, "note")) + value.Text(value.Get(rec.Outputs, "event"))
+		e.Text = agent.Join("; ", e.Text, value.Text(value.Get(rec.Outputs, "choice")), value.Text(value.Get(rec.Outputs, "budget")))
 	case journal.Change:
 		e.Type, e.Audit = "workflow_"+string(rec.Status), true
 	case journal.Resume:
 		e.Type, e.Audit = "workflow_resumed", true
 		return e, rec.Status != journal.Paused // a message lifts a pause, and has its own event
+	default:
+		return e, false
+	}
+	return e, true
+}
+
+func partEvent(e Event, rec journal.Record) (Event, bool) {
+	field := func(name string) string { return value.Text(value.Get(rec.Outputs, name)) }
+	e.Type, _, _ = strings.Cut(rec.Name, " ")
+	switch e.Took, e.Usage = rec.Span, usageOf(rec.Usage); e.Type {
+	case agent.ModelPart:
+		e.Text = cmp.Or(field("model"), "cut short")
+	case agent.ToolPart:
+		e.Text = agent.Join(": ", field("server"), field("tool")) + " " + field("arguments")
+		if e.Audit = true; value.Get(rec.Outputs, "failed") == true {
+			e.Text += "\nfailed: " + field("text")
+		}
+	case agent.FallbackPart:
+		e.Text = field("reason")
 	default:
 		return e, false
 	}
@@ -85,15 +106,15 @@ func subject(path journal.Path) string {
 	return "step"
 }
 
-// Logs gives each event of a run to emit. With follow, it returns only when the
-// run or ctx has ended.
-func (a *App) Logs(ctx context.Context, id string, follow bool, emit func(Event)) error {
+// Logs gives to emit each event of a run that follows the one numbered after. With
+// follow, it returns only when the run or ctx has ended.
+func (a *App) Logs(ctx context.Context, id string, after int64, follow bool, emit func(Event)) error {
 	s, err := a.Store(ctx)
 	if err != nil {
 		return err
 	}
 	read := context.WithoutCancel(ctx)
-	for after, first := int64(0), true; ; first = false {
+	for first := after == 0; ; first = false {
 		run, err := s.Run(read, id)
 		if err != nil {
 			return err

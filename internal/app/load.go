@@ -1,9 +1,12 @@
 package app
 
 import (
-	"context"
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -11,10 +14,14 @@ import (
 	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/batonyaml"
+	"github.com/baton/baton/internal/format/pipeline"
 	"github.com/baton/baton/internal/format/source"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
 )
+
+// DefaultConfig is the config that is used, if it exists, when none is named.
+const DefaultConfig = "baton.yaml"
 
 // A Payer is the user's word on who answers agent steps that name no runtime.
 type Payer struct {
@@ -23,39 +30,74 @@ type Payer struct {
 	Runtime string `json:"runtime,omitempty"`
 }
 
-// A pin is all that a program is compiled from. It is stored with each run.
-type pin struct {
-	Files *source.Set `json:"files"`
+// A Source says what to load.
+type Source struct {
+	File string
+	// Config, if set, offers File's agents its runtimes, servers, skills and budgets.
+	Config string
 	Payer
-	// FallbackModel is BATON_MODEL, which yields to the file's own default.
-	FallbackModel string         `json:"fallback_model,omitempty"`
-	Accounts      agent.Accounts `json:"accounts"`
-}
-
-// params are what one run adds to a pin.
-type params struct {
-	Entry  string         `json:"entry"`
-	Inputs map[string]any `json:"inputs"`
-	Brief  string         `json:"brief,omitempty"`
 }
 
 // A Loaded is a compiled file, from which any number of runs can be started.
 type Loaded struct {
 	*batonyaml.Result
+	// Pipeline is set if that is what it is.
+	Pipeline *pipeline.Pipeline
+
 	pin     pin
 	encoded func() ([]byte, error)
 	// unready is set if some action would fail for want of a model or a key.
 	unready bool
 }
 
-// Load compiles a file. If the file has mistakes, the error is a [diag.List].
-func (a *App) Load(file string, payer Payer) (*Loaded, error) {
+// Load compiles a file of any format. If it has mistakes, the error is a [diag.List].
+func (a *App) Load(from Source) (*Loaded, error) {
+	files, err := a.openFiles(a.config.Dir, from.File, nil)
+	if err != nil {
+		return nil, err
+	}
+	// A pipeline cannot declare a runtime or a server itself.
+	if from.Config == "" && isPipeline(files) {
+		from.Config = a.defaultConfig()
+	}
+	if from.Config != "" && a.abs(filepath.Clean(from.Config)) != a.abs(files.Main) {
+		files.Config = filepath.Clean(from.Config)
+	}
+	return a.compile(a.newPin(files, from.Payer))
+}
+
+// LoadConfig compiles a config, or else the default one, or else an empty one.
+func (a *App) LoadConfig(file string, payer Payer) (*Loaded, error) {
+	file = cmp.Or(file, a.defaultConfig())
 	files, err := a.openFiles(a.config.Dir, file, nil)
 	if err != nil {
 		return nil, err
 	}
-	env := a.config.Env
-	return a.compile(pin{Files: files, Payer: payer, FallbackModel: env["BATON_MODEL"], Accounts: agent.ReadAccounts(env)})
+	if file == "" {
+		files.Main = ""
+	} else if isPipeline(files) {
+		return nil, fmt.Errorf("%s is a pipeline, and not a config: import it through the API", file)
+	}
+	return a.compile(a.newPin(files, payer))
+}
+
+// LoadStored compiles a pipeline that has no file, with what a config offers.
+func (a *App) LoadStored(config *Loaded, stored *pipeline.Pipeline) (*Loaded, error) {
+	p := config.pin
+	p.Files, p.Stored = p.Files.Pinned(), stored
+	p.Files.Config = p.Files.Main
+	return a.compile(p)
+}
+
+func (a *App) defaultConfig() string {
+	if _, err := os.Stat(a.abs(DefaultConfig)); err != nil {
+		return ""
+	}
+	return DefaultConfig
+}
+
+func (a *App) newPin(files *source.Set, payer Payer) pin {
+	return pin{Files: files, Payer: payer, FallbackModel: a.config.Env["BATON_MODEL"], Accounts: agent.ReadAccounts(a.config.Env)}
 }
 
 // openFiles returns a live set, whose variables fall back on earlier ones.
@@ -67,12 +109,40 @@ func (a *App) openFiles(dir, file string, earlier map[string]string) (*source.Se
 	return source.Open(dir, file, limits, a.config.Env, earlier), err
 }
 
+func isPipeline(files *source.Set) bool { return pipeline.Is(files.Tree(files.Main, &diag.List{})) }
+
 func (a *App) compile(p pin) (*Loaded, error) {
-	options := batonyaml.Options{
-		Env: a.config.Env, Verbs: a.config.Verbs, Accounts: p.Accounts, Runtime: p.Runtime,
-		Agents: agent.Services{Connectors: a.config.Models, Hints: hints{a}},
+	options, err := a.options(p)
+	if err != nil {
+		return nil, err
 	}
-	var err error
+	l := &Loaded{Pipeline: p.Stored, pin: p, encoded: sync.OnceValues(func() ([]byte, error) { return value.Encode(p) })}
+	switch {
+	case p.Stored != nil || p.Files.Main == "":
+		l.Result, err = batonyaml.Configure(p.Files, options)
+	case isPipeline(p.Files):
+		err = l.readPipeline(options)
+	default:
+		l.Result, err = batonyaml.Compile(p.Files, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.Pipeline != nil {
+		l.Pipeline.Compile(l.Program, l.Offer, l.Live)
+	}
+	l.Program.Reach(func(n *program.Node) {
+		if do, ok := n.Body.(*program.Do); ok && check(do.Action) != nil {
+			l.unready = true
+		}
+	}, slices.Collect(maps.Values(l.Program.Entries))...)
+	return l, nil
+}
+
+func (a *App) options(p pin) (options batonyaml.Options, err error) {
+	options = batonyaml.Options{
+		Env: a.config.Env, Secrets: a.secrets, Verbs: a.config.Verbs, Accounts: p.Accounts, Runtime: p.Runtime, Agents: a.agents,
+	}
 	if p.Model != "" {
 		options.Model, err = p.Accounts.Runtime(p.Model, a.config.Env)
 	} else if p.FallbackModel != "" {
@@ -80,20 +150,24 @@ func (a *App) compile(p pin) (*Loaded, error) {
 			err = fmt.Errorf("BATON_MODEL: %w", err)
 		}
 	}
-	if err != nil {
-		return nil, err
+	return options, err
+}
+
+// readPipeline reports the mistakes in the file and in its config together.
+func (l *Loaded) readPipeline(options batonyaml.Options) (err error) {
+	files := l.pin.Files
+	var problems diag.List
+	root := files.Tree(files.Main, &problems)
+	doc := pipeline.Read(root, &problems)
+	l.Result, err = batonyaml.Configure(files, options)
+	if more, inFile := errors.AsType[diag.List](err); inFile || problems.Errors() > 0 {
+		return append(problems, more...).Sorted()
+	} else if err != nil {
+		return err
 	}
-	result, err := batonyaml.Compile(p.Files, options)
-	if err != nil {
-		return nil, err
-	}
-	l := &Loaded{Result: result, pin: p, encoded: sync.OnceValues(func() ([]byte, error) { return value.Encode(p) })}
-	result.Program.Reach(func(n *program.Node) {
-		if do, ok := n.Body.(*program.Do); ok && check(do.Action) != nil {
-			l.unready = true
-		}
-	}, slices.Collect(maps.Values(result.Program.Entries))...)
-	return l, nil
+	pipeline.Review(doc, root, l.Offer, &problems)
+	l.Pipeline, l.Warnings = pipeline.InFile(doc, files.Abs(files.Main)), append(l.Warnings, problems...).Sorted()
+	return nil
 }
 
 func check(action program.Action) error {
@@ -103,40 +177,23 @@ func check(action program.Action) error {
 	return nil
 }
 
-// pinned reads what a stored run was started from.
-func (a *App) pinned(ctx context.Context, id string) (pin, params, error) {
-	var p pin
-	var given params
-	s, err := a.Store(ctx)
-	if err != nil {
-		return p, given, err
-	}
-	stored, err := s.Pin(ctx, id)
-	if err == nil {
-		err = value.Decode(stored.Source, &p)
-	}
-	if err == nil {
-		err = value.Decode(stored.Params, &given)
-	}
-	return p, given, err
-}
-
 // Entry returns the workflow or trigger of that name. With no name, the file
 // must leave no doubt.
 func (l *Loaded) Entry(name string) (*program.Workflow, error) {
 	entries := l.Program.Entries
-	names := slices.Sorted(maps.Keys(entries))
-	switch {
-	case entries[name] != nil:
+	if entries[name] != nil {
 		return entries[name], nil
+	}
+	switch names := slices.Sorted(maps.Keys(entries)); {
 	case len(names) == 0:
-		return nil, fmt.Errorf("%s has no workflow and no enabled manual trigger", l.pin.Files.Main)
+		return nil, refuse(Missing, "%s has no workflow and no enabled manual trigger", cmp.Or(l.pin.Files.Main, "the config"))
 	case name != "":
-		return nil, fmt.Errorf("%s has no workflow or enabled manual trigger %q: %s", l.pin.Files.Main, name, diag.Suggestion(name, names))
+		return nil, refuse(Missing, "%s has no workflow or enabled manual trigger %q: %s", l.pin.Files.Main, name, diag.Suggestion(name, names))
 	case l.Program.Main != nil:
 		return l.Program.Main, nil
 	case len(names) == 1:
 		return entries[names[0]], nil
+	default:
+		return nil, refuse(Invalid, "%s has several things to run; name one of %s", l.pin.Files.Main, strings.Join(names, ", "))
 	}
-	return nil, fmt.Errorf("%s has several things to run; name one of %s", l.pin.Files.Main, strings.Join(names, ", "))
 }

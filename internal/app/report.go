@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,13 +17,15 @@ type Report struct {
 	Status   journal.Status `json:"status"`
 	Outputs  any            `json:"outputs"`
 	Error    *string        `json:"error"`
-	Usage    journal.Usage  `json:"usage"`
+	Usage    Usage          `json:"usage"`
 	Steps    []Step         `json:"steps"`
 	Waits    []Wait         `json:"waits"`
 	Created  time.Time      `json:"created_at,omitzero"`
 	Ended    time.Time      `json:"ended_at,omitzero"`
 	RetryOf  string         `json:"retry_of,omitempty"`
-	DryRun   bool           `json:"dry_run,omitempty"`
+	// Pausing is set from a pause until a resume, though steps may still be in flight.
+	Pausing bool `json:"pausing,omitempty"`
+	DryRun  bool `json:"dry_run,omitempty"`
 }
 
 func newReport(run store.Run, records []journal.Record) *Report {
@@ -33,7 +34,7 @@ func newReport(run store.Run, records []journal.Record) *Report {
 		trace.Add(rec.Public())
 	}
 	r := &Report{
-		ID: run.ID, Workflow: run.Workflow, Status: run.Status, Outputs: run.Outputs, Usage: trace.usage,
+		ID: run.ID, Workflow: run.Workflow, Status: run.Status, Outputs: run.Outputs, Usage: usageOf(trace.usage),
 		Steps: trace.Steps(run.Status), Waits: []Wait{}, Created: run.Created, Ended: run.Ended, RetryOf: run.RetryOf,
 	}
 	if r.Outputs == nil {
@@ -61,11 +62,12 @@ func (a *App) Report(ctx context.Context, id string) (*Report, error) {
 	}
 	records, err := s.Records(ctx, id, 0)
 	report := newReport(run, records)
-	if err != nil || len(report.Waits) == 0 {
+	if err != nil || run.Status.Ended() {
 		return report, err
 	}
 	// An approval is closed once it is decided, though the run may not know yet.
 	messages, err := s.Messages(ctx, id, 0)
+	report.Pausing = IsPausing(messages)
 	decided := map[journal.Path]bool{}
 	for _, m := range messages {
 		decided[m.Wait] = true
@@ -107,9 +109,9 @@ func (a *App) Find(ctx context.Context, name string) (string, error) {
 	case err != nil:
 		return "", err
 	case len(runs) == 0 || name == "":
-		return "", fmt.Errorf("no run is named %q; baton runs lists them", name)
+		return "", refuse(Missing, "no run is named %q; baton runs lists them", name)
 	case len(runs) > 1:
-		return "", fmt.Errorf("several runs start with %q; give more of the id", name)
+		return "", refuse(Invalid, "several runs start with %q; give more of the id", name)
 	default:
 		return runs[0].ID, nil
 	}

@@ -1,9 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/engine"
@@ -17,6 +19,8 @@ type RetryOptions struct {
 	From string
 	// File, if set, replaces the pinned source.
 	File string
+	// Budget, if set, replaces the old run's. The new run counts from nothing.
+	Budget journal.Money
 	Payer
 }
 
@@ -27,8 +31,8 @@ type Retry struct {
 	Of, Earlier string
 	Loaded      *Loaded
 
-	run   engine.Run
-	given params
+	job job
+	old store.Run
 	// signals were sent to the old run before it came to await them.
 	signals []journal.Message
 }
@@ -39,15 +43,16 @@ func (a *App) PlanRetry(ctx context.Context, id string, options RetryOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	switch row, err := s.Run(ctx, id); {
+	row, err := s.Run(ctx, id)
+	switch {
 	case err != nil:
 		return nil, err
 	case !row.Status.Ended():
-		return nil, fmt.Errorf("run %s is %s, and has not ended: resume it, or cancel it first", id, row.Status)
+		return nil, refuse(Conflict, "run %s is %s, and has not ended: resume it, or cancel it first", id, row.Status)
 	case row.Status == journal.Completed && options == RetryOptions{}:
-		return nil, fmt.Errorf("run %s completed: say what to run again with --from or --file", id)
+		return nil, refuse(Conflict, "run %s completed: say what to run again with --from or --file", id)
 	}
-	retry := &Retry{Of: id}
+	retry := &Retry{Of: id, old: row}
 	if err := a.prepareRetry(ctx, retry, options); err != nil {
 		return nil, err
 	}
@@ -55,9 +60,9 @@ func (a *App) PlanRetry(ctx context.Context, id string, options RetryOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	retry.run.Digest = s.Digest
-	if retry.Plan, err = engine.Salvage(ctx, retry.run, old, options.From); err != nil {
-		return nil, err
+	retry.job.Digest = s.Digest
+	if retry.Plan, err = engine.Salvage(ctx, retry.job.Run, old, options.From); err != nil {
+		return nil, &Refusal{Conflict, err}
 	}
 	if retry.signals, err = untakenSignals(ctx, s, id, old); err != nil {
 		return nil, err
@@ -90,16 +95,20 @@ func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptio
 	if p.Files.Limits, err = p.Files.Limits.Override(a.config.Env); err != nil {
 		return err
 	}
-	if options.File != "" {
+	if config := p.Files.Config; options.File != "" && p.Stored != nil {
+		return refuse(Invalid, "run %s is of a stored pipeline, which a file cannot replace", retry.Of)
+	} else if options.File != "" {
 		if p.Files, err = a.openFiles(p.Files.Dir, options.File, p.Files.Vars); err != nil {
 			return err
 		}
+		p.Files.Config = config
 	}
 	l, err := a.compile(p)
 	if err != nil {
 		return err
 	}
-	request := Request{Name: given.Entry, Brief: given.Brief, Inputs: map[string]any{}}
+	stale := a.refresh(ctx, l)
+	request := Request{Name: given.Entry, Brief: given.Brief, Budget: cmp.Or(options.Budget, given.Budget), Inputs: map[string]any{}}
 	if l.Program.Main != nil && l.Program.Entries[given.Entry] == nil {
 		request.Name = "" // a one-workflow file takes its name from its path
 	}
@@ -109,18 +118,26 @@ func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptio
 		}
 	}
 	retry.Loaded = l
-	retry.run, retry.given, err = l.prepare(request)
+	retry.job, err = l.prepare(request)
+	retry.job.stale = stale
 	return err
 }
 
-// StartRetry stores a planned retry, and carries it as far as it can go.
+// StartRetry stores a planned retry, and carries it.
 func (a *App) StartRetry(ctx context.Context, retry *Retry, w Watcher) (string, error) {
-	lease, err := a.create(ctx, retry.Loaded, retry.given, store.NewRun{
-		ID: retry.run.ID, RetryOf: retry.Of, LastRetry: retry.Earlier, Records: retry.Records, Messages: retry.signals,
-	})
-	if err != nil {
-		return "", err
+	run := store.NewRun{RetryOf: retry.Of, LastRetry: retry.Earlier, Records: retry.Records, Messages: retry.signals, Served: retry.old.Served}
+	if retry.Loaded.pin.Stored != nil && a.config.Catalog != nil {
+		run.With = func(d *store.Docs, id string) error { return a.config.Catalog.Retried(d, retry.Of, id) }
 	}
-	_, err = a.carry(ctx, retry.run, lease, w)
-	return retry.run.ID, err
+	lease, err := a.create(ctx, retry.job, &run)
+	switch {
+	case errors.Is(err, store.ErrRetried):
+		return "", &Refusal{Conflict, err}
+	case err != nil:
+		return "", err
+	case a.isDaemons(a.store, retry.old):
+		return run.ID, lease.Settle(journal.State{Status: journal.Running, WakeAt: time.Now()}, false)
+	}
+	_, err = a.carry(ctx, retry.job, lease, w)
+	return run.ID, err
 }

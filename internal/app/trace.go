@@ -18,11 +18,13 @@ type Step struct {
 	Attempt int            `json:"attempt"`
 	Outputs any            `json:"outputs"`
 	Error   string         `json:"error,omitempty"`
-	Usage   journal.Usage  `json:"usage,omitzero"`
+	Usage   Usage          `json:"usage,omitzero"`
 	Started time.Time      `json:"started_at"`
 	Ended   time.Time      `json:"ended_at,omitzero"`
 	// Kept marks a result taken over from the run that this one retries.
 	Kept bool `json:"kept,omitempty"`
+
+	used journal.Usage
 }
 
 // A Wait is something that a run is waiting for.
@@ -63,10 +65,11 @@ func (t *Trace) Add(rec journal.Record) {
 			step.Error = rec.Failure.Message
 		}
 		delete(t.waits, rec.Path)
-	case journal.Part:
-		t.step(rec).Usage.Add(rec.Usage)
+	case journal.Part, journal.Spend:
+		t.step(rec).used.Add(rec.Usage)
 		t.usage.Add(rec.Usage)
-		delete(t.waits, rec.Path)
+	case journal.Release:
+		delete(t.waits, rec.Path.Waiter())
 	case journal.Retry:
 		t.waits[rec.Path] = Wait{Path: rec.Path, Kind: journal.ForTimer, Prompt: "the next attempt", Until: rec.Time.Add(rec.Span), seq: rec.Seq}
 	case journal.Wait:
@@ -82,7 +85,7 @@ func (t *Trace) Add(rec journal.Record) {
 func newWait(rec journal.Record) Wait {
 	wait := Wait{Path: rec.Path, Kind: rec.Name, Prompt: rec.Text, Until: rec.Until, seq: rec.Seq}
 	wait.Show, _ = rec.Outputs.([]any)
-	if wait.Kind == journal.ForApproval {
+	if journal.IsDecision(wait.Kind) {
 		if wait.Round = string(rec.Path); strings.HasSuffix(wait.Round, rec.Path.ID()) && rec.Path == rec.Path.Waiter() {
 			wait.Round += "@1"
 		}
@@ -112,6 +115,7 @@ func (t *Trace) Steps(run journal.Status) []Step {
 	steps := make([]Step, len(t.steps))
 	for i, step := range t.steps {
 		steps[i] = *step
+		steps[i].Usage = usageOf(step.used)
 		if _, waits := t.waits[step.Path]; waits && !run.Ended() {
 			steps[i].Status = journal.Waiting
 		} else if step.Status == journal.Running {

@@ -118,7 +118,7 @@ func (p *progress) openApprovals() []app.Wait {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.DeleteFunc(slices.Concat(p.inherited, p.trace.Waits()), func(w app.Wait) bool {
-		return w.Kind != journal.ForApproval || p.closed[w.Path] || p.closed[w.Path.Waiter()]
+		return !journal.IsDecision(w.Kind) || p.closed[w.Path] || p.closed[w.Path.Waiter()]
 	})
 }
 

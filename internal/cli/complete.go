@@ -32,7 +32,7 @@ func (s *session) completeEntries(config *string) cobra.CompletionFunc {
 			file = args[0]
 		}
 		var completions []cobra.Completion
-		if loaded, err := s.app.Load(file, app.Payer{}); err == nil && len(args) < 2 {
+		if loaded, err := s.app.Load(app.Source{File: file}); err == nil && len(args) < 2 {
 			for _, name := range slices.Sorted(maps.Keys(loaded.Program.Entries)) {
 				if strings.HasPrefix(name, typed) {
 					completions = append(completions, cobra.CompletionWithDesc(name, loaded.Program.Entries[name].Description))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/app"
+	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -37,8 +38,16 @@ func (s *session) decideCommand(approve bool) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&decision.Step, "step", "", "the `PATH` of the approval, if several are open; PATH@N answers only round N")
 	cmd.Flags().StringVar(&decision.Note, "note", "", "`TEXT` for the audit log and for later steps")
+	var always bool
+	if approve {
+		cmd.Flags().BoolVar(&always, "always", false, "let the agent use this tool for the rest of its attempt")
+	} else {
+		cmd.Flags().StringVar((*string)(&decision.Choice), "action", "", "in a pipeline, `rework`, stop or skip, whatever the step's on_reject")
+	}
 	return s.control(cmd, func(ctx context.Context, id string, w app.Watcher) error {
-		decision.Who = s.who()
+		if decision.Who = s.who(); always {
+			decision.Choice = journal.Always
+		}
 		return s.app.Decide(ctx, id, decision, w)
 	})
 }
@@ -78,18 +87,26 @@ func (s *session) cancelCommand() *cobra.Command {
 }
 
 func (s *session) resumeCommand() *cobra.Command {
+	var with app.Resumption
 	cmd := s.control(&cobra.Command{
-		Use: "resume [RUN]", Short: "Go on with an interrupted or paused run",
+		Use: "resume [RUN]", Short: "Go on with an interrupted, paused or blocked run",
 		Long: `Go on with a run from where it stands. No finished step runs again.
 
 With no RUN, go on with every run that was interrupted or whose deadline has come.`,
-		Example: "  baton resume\n  baton resume last",
+		Example: "  baton resume\n  baton resume last\n  baton resume last --budget 50\n  baton resume last --note \"Use the 2026 figures\"",
 		Args:    arguments(0, 1),
-	}, func(ctx context.Context, id string, w app.Watcher) error { return s.app.Resume(ctx, id, s.who(), w) })
+	}, func(ctx context.Context, id string, w app.Watcher) error {
+		with.Who = s.who()
+		return s.app.Resume(ctx, id, with, w)
+	})
+	cmd.Flags().StringVar(&with.Note, "note", "", "`TEXT` that answers or guides the agent")
+	budgetFlag(cmd, &with.Budget, "let the run spend this many `USD` in all")
 	one := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			return one(cmd, args)
+		} else if with != (app.Resumption{}) {
+			return usageError(cmd, errors.New("--note and --budget need a RUN"))
 		}
 		return s.resumeAll(cmd.Context())
 	}

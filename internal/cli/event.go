@@ -35,9 +35,11 @@ func (s *screen) event(e app.Event) string {
 	case what == "retrying":
 		mark, tone, text = "↻", yellow, fmt.Sprintf("attempt %d: %s", e.Attempt, e.Text)
 	case what == "wait":
-		mark, tone, text = "…", yellow, map[string]string{"approval": "needs approval: ", "event": "awaits ", "timer": "sleeps "}[subject]+e.Text
+		mark, tone, text = "…", yellow, waitWords[subject]+e.Text
 	case e.Type == "model_call":
-		text = fmt.Sprintf("model call (%s): %s", e.Text, tokens(e.Usage))
+		text = fmt.Sprintf("model call (%s): %s", e.Text, consumed(e.Usage))
+	case e.Type == "tool_call":
+		text = clipped(e.Text, 200)
 	case e.Type == "schema_fallback":
 		text = "the schema goes in the prompt: " + e.Text
 	case e.Type != "log" && what == "":
@@ -46,6 +48,20 @@ func (s *screen) event(e app.Event) string {
 	return s.paint(tone, mark) + " " + strings.TrimSpace(string(e.Path)+" "+indented(text, "    "))
 }
 
-func tokens(u journal.Usage) string {
-	return fmt.Sprintf("%d tokens in, %d out", u.InputTokens+u.CacheReadTokens+u.CacheWriteTokens, u.OutputTokens)
+// waitWords go before the prompt of each kind of wait.
+var waitWords = map[string]string{
+	journal.ForApproval: "needs approval: ", journal.ForPermission: "needs permission: ", journal.ForInput: "needs input: ",
+	journal.ForEvent: "awaits the event ", journal.ForTimer: "sleeps ", journal.ForQuota: "waits for a quota: ",
+	journal.ForSetup: "is blocked: ", journal.ForBudget: "is parked: ",
+}
+
+func consumed(u app.Usage) string {
+	text := fmt.Sprintf("%d tokens in, %d out, ", u.InputTokens+u.CacheReadTokens+u.CacheWriteTokens, u.OutputTokens)
+	switch {
+	case u.Cost != nil:
+		return text + journal.Dollars(*u.Cost).String()
+	case u.KnownCost > 0:
+		return text + fmt.Sprintf("%s and %d tokens of unknown price", journal.Dollars(u.KnownCost), u.UnpricedTokens)
+	}
+	return text + "price unknown"
 }

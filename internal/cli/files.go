@@ -17,7 +17,8 @@ type validation struct {
 }
 
 func (s *session) validateCommand() *cobra.Command {
-	return &cobra.Command{
+	var config string
+	cmd := &cobra.Command{
 		Use:   "validate [FILE...]",
 		Short: "Check workflow files without running them",
 		Long:  "Check workflow files, or " + defaultConfig + ", and report every problem at once.",
@@ -31,7 +32,7 @@ func (s *session) validateCommand() *cobra.Command {
 			}
 			problems := diag.List{}
 			for _, file := range files {
-				problems = append(problems, s.validate(file)...)
+				problems = append(problems, s.validate(file, config)...)
 			}
 			if problems.Errors() > 0 {
 				s.exit = exitRefused
@@ -42,10 +43,12 @@ func (s *session) validateCommand() *cobra.Command {
 			return nil
 		},
 	}
+	configFlag(cmd, &config)
+	return cmd
 }
 
-func (s *session) validate(file string) diag.List {
-	loaded, err := s.app.Load(file, app.Payer{})
+func (s *session) validate(file, config string) diag.List {
+	loaded, err := s.app.Load(app.Source{File: file, Config: config})
 	problems, inFile := errors.AsType[diag.List](err)
 	switch {
 	case inFile:
@@ -74,7 +77,7 @@ func (s *session) graphCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			loaded, err := s.load(file, app.Payer{})
+			loaded, err := s.load(app.Source{File: file, Config: config})
 			if err != nil {
 				return err
 			}
@@ -90,6 +93,6 @@ func (s *session) graphCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&config, "config", "", "the `FILE` in which to find NAME (default "+defaultConfig+")")
+	configFlag(cmd, &config)
 	return cmd
 }

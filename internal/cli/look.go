@@ -135,7 +135,7 @@ With -o json the events are an array or, with --follow, one object to a line.`,
 			ctx, stop := context.WithCancel(ctx)
 			defer stop()
 			events := []app.Event{}
-			err := s.app.Logs(ctx, id, follow, func(e app.Event) {
+			err := s.app.Logs(ctx, id, 0, follow, func(e app.Event) {
 				switch {
 				case s.out.failed != nil:
 					stop()

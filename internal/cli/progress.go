@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/app"
 	"github.com/baton/baton/internal/journal"
 )
@@ -36,7 +37,7 @@ func (s *session) watch(ctx context.Context) (w app.Watcher, finish func()) {
 	ctx, p.done = context.WithCancel(ctx)
 	return app.Watcher{
 		Begin: func(id, workflow string) { p.begin(ctx, id, workflow) }, Record: p.record, Attended: s.keyboard != nil,
-		Stalls: func(owner error) { s.err.printf("the request is stored; waiting, because %v\n", owner) },
+		Notice: func(text string) { s.err.printf("%s\n", printable(text)) },
 	}, p.finish
 }
 
@@ -85,8 +86,8 @@ func (p *progress) record(rec journal.Record) {
 	case journal.Output:
 		p.latest[rec.Path] = rec.Text[strings.LastIndexAny(strings.TrimRight(rec.Text, "\r\n"), "\r\n")+1:]
 		ok = p.verbose
-	case journal.Part:
-		ok = p.verbose
+	case journal.Part, journal.Spend:
+		ok = ok && (p.verbose || event.Type == agent.ToolPart)
 	case journal.Start:
 		ok = !p.live() // which shows what is in flight
 	case journal.Change:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/internal/app"
 	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/spend"
 	"github.com/baton/baton/internal/value"
 )
 
@@ -91,7 +92,7 @@ func (s *screen) standing(r *app.Report) string {
 		text += " after " + roughly(r.Ended.Sub(r.Created))
 	}
 	if r.Usage.Calls > 0 {
-		text += fmt.Sprintf(" (model calls: %d, %s)", r.Usage.Calls, tokens(r.Usage))
+		text += fmt.Sprintf(" (model calls: %d, %s)", r.Usage.Calls, consumed(r.Usage))
 	}
 	if r.Error != nil && *r.Error != string(r.Status) {
 		text += "\n  " + indented(*r.Error, "    ")
@@ -127,12 +128,9 @@ func (s *screen) hint(commands string) string {
 }
 
 func (s *screen) wait(w app.Wait) string {
-	what := map[string]string{
-		journal.ForApproval: "needs approval: ", journal.ForEvent: "awaits the event ",
-		journal.ForTimer: "waits for a timer", journal.ForSetup: "is blocked: ",
-	}[w.Kind]
-	if w.Kind != journal.ForTimer {
-		what += indented(w.Prompt, "    ")
+	what := waitWords[w.Kind] + indented(w.Prompt, "    ")
+	if w.Kind == journal.ForTimer {
+		what = "waits for a timer"
 	}
 	if !w.Until.IsZero() {
 		what += s.paint(dim, " (until "+w.Until.Local().Format(time.DateTime)+")")
@@ -146,11 +144,18 @@ func (s *screen) wait(w app.Wait) string {
 
 func answerTo(id string, w app.Wait) string {
 	switch w.Kind {
-	case journal.ForApproval:
+	case journal.ForApproval, journal.ForPermission:
 		return fmt.Sprintf("baton approve %s --step %s    (or reject)", id, shellWord(w.Round))
 	case journal.ForEvent:
 		return fmt.Sprintf("baton signal %s %s", id, shellWord(printable(w.Prompt)))
 	case journal.ForSetup:
+		return "baton resume " + id
+	case journal.ForInput:
+		return "baton resume " + id + " --note TEXT"
+	case journal.ForBudget:
+		if strings.HasPrefix(w.Prompt, spend.RunBudget) {
+			return "baton resume " + id + " --budget USD"
+		}
 		return "baton resume " + id
 	}
 	return ""

@@ -50,6 +50,7 @@ nothing before it runs again. Repeating a finished step needs confirmation.`,
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "repeat finished steps without asking")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show what would be kept")
 	payerFlags(cmd, &options.Payer)
+	budgetFlag(cmd, &options.Budget, "park the new run when it has spent this many `USD`")
 	s.progressFlags(cmd)
 	return cmd
 }

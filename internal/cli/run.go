@@ -13,10 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/baton/baton/internal/app"
+	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/value"
 )
 
-const defaultConfig = "baton.yaml"
+const defaultConfig = app.DefaultConfig
 
 func (s *session) runCommand() *cobra.Command {
 	var (
@@ -24,23 +25,25 @@ func (s *session) runCommand() *cobra.Command {
 		inputs                []string
 		payer                 app.Payer
 		dryRun                bool
+		budget                journal.Money
 	)
 	cmd := &cobra.Command{
 		Use:   "run FILE [NAME] | run NAME",
 		Short: "Run a workflow",
-		Long: `Run a workflow file, or a workflow or manual trigger of a config.
+		Long: `Run a workflow file or a pipeline, or a workflow or manual trigger of a config.
 
 The run goes on in the foreground, through its timers. On a terminal, approvals
 are asked in place; elsewhere the command returns, with status 3, when the run
-waits for a person or an event. If it is killed, baton resume goes on with it.`,
+waits for a person, an event or money. If it is killed, baton resume goes on with it.`,
 		Example: `  baton run examples/release-notes.yaml --input count=10
   baton run review.yaml --model anthropic/claude-sonnet-5 --brief "Look at the tests"
+  baton run pipeline.yaml --model openai/gpt-5 --brief "Q3 churn" --budget 2
   baton run deploy --json '{"regions": ["eu", "us"]}'    # from baton.yaml
   baton run deploy --dry-run`,
 		Args:              arguments(1, 2),
 		ValidArgsFunction: s.completeEntries(&config),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request := app.Request{Brief: brief}
+			request := app.Request{Brief: brief, Budget: budget}
 			file, err := locate(args, config, &request.Name)
 			if err != nil {
 				return err
@@ -48,7 +51,7 @@ waits for a person or an event. If it is killed, baton resume goes on with it.`,
 			if request.Inputs, err = readInputs(object, inputs, brief); err != nil {
 				return err
 			}
-			loaded, err := s.load(file, payer)
+			loaded, err := s.load(app.Source{File: file, Config: config, Payer: payer})
 			if err != nil {
 				return err
 			}
@@ -56,35 +59,25 @@ waits for a person or an event. If it is killed, baton resume goes on with it.`,
 				return s.rehearse(cmd, loaded, request)
 			}
 			return s.carry(cmd.Context(), func(w app.Watcher) (string, error) {
-				id, _, err := s.app.Start(cmd.Context(), loaded, request, w)
-				return id, err
+				started, err := s.app.Start(cmd.Context(), loaded, request, w)
+				return started.ID, err
 			})
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&inputs, "input", "i", nil, "set an input, as `NAME=VALUE`; it is converted to the declared type")
 	flags.StringVar(&object, "json", "", "set inputs from a JSON `OBJECT`; --input wins over it")
-	flags.StringVar(&brief, "brief", "", "`TEXT` for the run, which templates read as {{.run.input}}")
-	flags.StringVar(&config, "config", "", "the `FILE` in which to find NAME (default "+defaultConfig+")")
+	flags.StringVar(&brief, "brief", "", "`TEXT` for the run, which templates read as {{.run.input}} and pipelines as {{run.input}}")
+	configFlag(cmd, &config)
+	budgetFlag(cmd, &budget, "park the run when it has spent this many `USD` (default 25)")
 	flags.BoolVar(&dryRun, "dry-run", false, "show what would happen, without doing or storing anything")
 	payerFlags(cmd, &payer)
 	s.progressFlags(cmd)
 	return cmd
 }
 
-func payerFlags(cmd *cobra.Command, payer *app.Payer) {
-	cmd.Flags().StringVarP(&payer.Model, "model", "m", "", "the model for agent steps, as `PROVIDER/NAME`: anthropic, openai or ollama (or set BATON_MODEL)")
-	cmd.Flags().StringVar(&payer.Runtime, "runtime", "", "the `NAME` under runtimes that agent steps use")
-	cmd.MarkFlagsMutuallyExclusive("model", "runtime")
-}
-
-func (s *session) progressFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&s.quiet, "quiet", "q", false, "show no progress")
-	cmd.Flags().BoolVarP(&s.verbose, "verbose", "v", false, "show what commands and agents print, as they print it")
-}
-
-func (s *session) load(file string, payer app.Payer) (*app.Loaded, error) {
-	loaded, err := s.app.Load(file, payer)
+func (s *session) load(from app.Source) (*app.Loaded, error) {
+	loaded, err := s.app.Load(from)
 	if err == nil {
 		s.err.diagnostics(loaded.Warnings)
 	}
@@ -107,8 +100,6 @@ func locate(args []string, config string, name *string) (string, error) {
 	first := args[0]
 	isFile := len(args) == 2 || strings.Contains(first, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(first))
 	switch {
-	case isFile && config != "":
-		return "", fmt.Errorf("--config goes with a NAME, but %s is a file", first)
 	case isFile && len(args) == 2:
 		*name = args[1]
 		return first, nil

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
@@ -82,10 +84,21 @@ func (r *run) do(ctx context.Context, t *task, b *program.Do, effect program.Eff
 		return result, cause
 	}
 	if blocked, ok := errors.AsType[*program.Blocked](err); ok {
-		r.log.note(journal.Wait, v.work(), 0, journal.Body{Name: journal.ForSetup, Text: blocked.Reason})
-		return nil, &suspension{}
+		return nil, r.hold(v, blocked)
+	}
+	if isTransient(err) {
+		return nil, err
 	}
 	return result, r.failure(v.path, err)
+}
+
+// hold has a blocked step wait. Any later walk tries it again.
+func (r *run) hold(v visit, b *program.Blocked) error {
+	wait := journal.Body{Name: cmp.Or(b.For, journal.ForSetup), Text: b.Reason, Until: b.Until.UTC().Truncate(time.Microsecond)}
+	if old, held := r.log.holdOn(v.path); !held || old.Text != wait.Text || !old.Until.Equal(wait.Until) {
+		r.log.note(journal.Wait, v.work(), 0, wait)
+	}
+	return &suspension{wakeAt: b.Until, onTimer: b.For == journal.ForQuota}
 }
 
 // launch records that an effect is about to begin. If it has begun before and
@@ -97,7 +110,7 @@ func (r *run) launch(ctx context.Context, v visit, effect program.Effect) error 
 	}
 	if n > 1 {
 		description, _ := effect.Rehearse()
-		question := journal.Body{Text: "This step was interrupted, and may have had its effect. Run it again?", Outputs: []any{description}}
+		question := journal.Body{Name: journal.ForApproval, Text: "This step was interrupted, and may have had its effect. Run it again?", Outputs: []any{description}}
 		decision, err := r.ask(ctx, v.work().Again(n-1), question, 0)
 		if err != nil {
 			return err

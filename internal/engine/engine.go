@@ -40,7 +40,7 @@ type Journal interface {
 	Settle(state journal.State) error
 }
 
-// A Run is one execution of a workflow. All but Observe must be the same each
+// A Run is one execution of a workflow. All up to Digest must be the same each
 // time that the run is advanced.
 type Run struct {
 	ID       string
@@ -50,12 +50,16 @@ type Run struct {
 	Inputs   map[string]any
 	Brief    string
 	HasAgent bool
-	Secrets  *secret.Masker
+	// Budget is the most that it may spend, until a message sets another.
+	Budget  journal.Money
+	Secrets *secret.Masker
 	// Digest names an effect's inputs without revealing them.
 	Digest func(data []byte) string
 	// Reap, if set, ends the processes that the run's steps have left behind,
 	// but for those of the steps that spare accepts.
 	Reap func(spare func(journal.Path) bool)
+	// Draining, once closed, interrupts the run before its next step or part.
+	Draining <-chan struct{}
 	// Observe, if set, is given each new record, masked, in order, once it is
 	// durable. It is never called concurrently.
 	Observe func(journal.Record)

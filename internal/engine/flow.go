@@ -10,11 +10,13 @@ import (
 
 func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal.Path) (any, error) {
 	var last any
+	var trail []any
 	visits := make([]int, len(b.Steps))
-	for i := 0; i < len(b.Steps); {
+	for i := b.First; i < len(b.Steps); {
 		n := b.Steps[i]
 		visits[i]++
-		result, err := r.step(ctx, f, n, path.Step(n.ID).Visit(visits[i]))
+		at := path.Step(n.ID).Visit(visits[i])
+		result, err := r.step(ctx, f, n, at)
 		if err != nil {
 			f.abandon(b.Steps[i:], result != nil, err)
 			return nil, err
@@ -23,15 +25,33 @@ func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal
 		if result.Status == journal.Skipped {
 			continue
 		}
-		last = result.Outputs
-		for _, jump := range n.Next {
-			if jump.When.Test(f.tracked()) {
-				i = jump.To
-				break
-			}
+		if last = result.Outputs; b.Trail != "" {
+			trail = append(trail, map[string]any{"id": n.ID, "outputs": last})
+			f.bind(b.Trail, binding{outputs: trail, guessed: r.rehearsal != nil})
+		}
+		if i, err = r.next(visit{frame: f.tracked(), node: n, path: at}, i); err != nil {
+			return nil, err
 		}
 	}
 	return last, nil
+}
+
+// next returns the index of the step that runs after v.
+func (r *run) next(v visit, following int) (int, error) {
+	for _, jump := range v.node.Next {
+		switch {
+		case !jump.When.Test(v):
+		case jump.Fail == nil:
+			return jump.To, nil
+		default:
+			message, err := evaluate(r, v, jump.Fail)
+			if err == nil {
+				err = r.failuref(v.path, "%s", message)
+			}
+			return 0, err
+		}
+	}
+	return following, nil
 }
 
 func (r *run) branch(ctx context.Context, v visit, b *program.Branch) (any, error) {

@@ -22,6 +22,7 @@ type history struct {
 	index    map[recordKey]*journal.Record
 	resumes  []*journal.Record
 	unsure   unsure
+	holds    holds
 	seq      int64
 	progress time.Time // when a step last moved
 	status   journal.Status
@@ -74,7 +75,7 @@ func newHistory(j Journal, records []journal.Record, secrets *secret.Masker, obs
 func (h *history) remember(rec *journal.Record) {
 	h.seq = rec.Seq
 	switch rec.Kind {
-	case journal.Output, journal.Mail:
+	case journal.Output, journal.Mail, journal.Spend:
 		return
 	case journal.Change:
 		h.status = rec.Status
@@ -91,6 +92,7 @@ func (h *history) remember(rec *journal.Record) {
 	default:
 	}
 	h.unsure.add(rec)
+	h.holds.add(rec)
 	h.index[keyOf(rec)], h.progress, h.status = rec, rec.Time, journal.Running
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -19,6 +20,8 @@ type inbox struct {
 	decisions map[journal.Path]journal.Message
 	signals   map[string][]journal.Message // by event, those not yet taken
 	taken     map[int64]bool
+	notes     []journal.Message // resumes with a note that no step has taken
+	budget    journal.Money
 	paused    bool
 	cancels   int
 	changed   chan struct{}
@@ -85,25 +88,32 @@ func (r *run) readInbox() {
 
 func details(m journal.Message) map[string]any {
 	fields := map[string]any{}
-	for name, text := range map[string]string{"who": m.Who, "note": m.Note, "event": m.Event} {
+	for name, text := range map[string]string{"who": m.Who, "note": m.Note, "event": m.Event, "choice": string(m.Choice)} {
 		if text != "" {
 			fields[name] = text
 		}
+	}
+	if m.Budget != 0 {
+		fields["budget"] = m.Budget.String()
 	}
 	return fields
 }
 
 func (in *inbox) file(m journal.Message) {
-	in.read = m.Seq
+	in.read, in.budget = m.Seq, cmp.Or(m.Budget, in.budget)
 	switch m.Request {
-	case journal.Approve, journal.Reject, journal.Lapse:
+	case journal.Approve, journal.Reject, journal.Answer, journal.Lapse:
 		in.decisions[m.Wait] = m
 	case journal.Signal:
 		if !in.taken[m.Seq] {
 			in.signals[m.Event] = append(in.signals[m.Event], m)
 		}
 	case journal.Pause, journal.Unpause:
-		in.paused = m.Request == journal.Pause
+		if in.paused = m.Request == journal.Pause; in.taken[m.Seq] {
+			in.notes = nil
+		} else if m.Note != "" {
+			in.notes = append(in.notes, m)
+		}
 	case journal.Cancel:
 		in.cancels++
 	}
@@ -153,4 +163,22 @@ func (in *inbox) take(event string, counts func(journal.Message) bool) (journal.
 	}
 	in.signals[event] = queue[1:]
 	return queue[0], true
+}
+
+// takeNotes claims all the notes, and returns the number of the last.
+func (in *inbox) takeNotes() (notes []string, last int64) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, m := range in.notes {
+		notes, last = append(notes, m.Note), m.Seq
+	}
+	in.notes = nil
+	return notes, last
+}
+
+// newBudget returns the last budget that a message has set, or zero.
+func (in *inbox) newBudget() journal.Money {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.budget
 }

@@ -83,13 +83,13 @@ func (p *past) repeated(kept []journal.Path) []journal.Path {
 	for _, path := range kept {
 		listed[path] = true
 	}
-	launched, waited := map[journal.Path]bool{}, map[journal.Path]bool{}
+	launched, waited := map[journal.Path]*journal.Record{}, map[journal.Path]bool{}
 	var repeated []journal.Path
 	for i := range p.records {
 		rec := &p.records[i]
 		if rec.Kind == journal.Launch {
-			launched[rec.Path.Waiter()] = true
-		} else if rec.Kind == journal.Wait && rec.Name != journal.ForSetup {
+			launched[rec.Path.Waiter()] = rec
+		} else if rec.Kind == journal.Wait && !journal.IsHold(rec.Name) {
 			waited[rec.Path] = true // and waiting again does no harm
 		}
 		if rec.Kind != journal.Result || waited[rec.Path] || !p.mayHaveHappened(rec, launched[rec.Path]) {
@@ -108,14 +108,16 @@ func (p *past) repeated(kept []journal.Path) []journal.Path {
 
 // mayHaveHappened reports whether running a step again could double its effect.
 // Of the hooks, only done hooks are not meant to fire again.
-func (p *past) mayHaveHappened(result *journal.Record, asks bool) bool {
+func (p *past) mayHaveHappened(result, launch *journal.Record) bool {
 	switch failure := result.Failure; {
 	case !isEffect(result), result.Path.IsAside() && !strings.Contains(string(result.Path), ":done/"):
 		return false
 	case result.Status == journal.Completed:
 		undo := p.undoing(result.Path)
 		return undo == nil || undo.Status != journal.Completed
-	default:
-		return asks && (failure == nil || failure.Final || failure.TimedOut)
+	case launch == nil:
+		return false
+	default: // a launch with a text is that of a piece, which a later failure does not undo
+		return launch.Text != "" || failure == nil || failure.Final || failure.TimedOut
 	}
 }

@@ -77,7 +77,11 @@ func (r *run) weigh(v visit, state *retries, y yield, err error) verdict {
 		return verdict{final: true}
 	}
 	if state.failures++; state.failures <= policy.Max {
-		return verdict{next: r.noteRetry(v, y, err, policy.Backoff).Time.Add(policy.Backoff)}
+		pause := policy.Backoff
+		if policy.Doubles {
+			pause <<= state.failures - 1
+		}
+		return verdict{next: r.noteRetry(v, y, err, pause).Time.Add(pause)}
 	}
 	if policy.Max > 0 {
 		err = &journal.Failure{Kind: journal.GaveUp, Step: failure.Step, Message: failure.Message, TimedOut: failure.TimedOut}

@@ -77,7 +77,7 @@ func (r *run) execute(ctx context.Context, v visit) (*journal.Record, error) {
 	v.attempt = 1
 	err := r.hooks(ctx, v.frame, v.node.Hooks, v.path, moment{phase: program.AtStart})
 	if err == nil {
-		err = r.within(ctx, v.frame, v.path, v.node.Timeout, func(ctx context.Context) (err error) {
+		err = r.within(ctx, v.frame, v.path, v.node.Timeout, v.node.TimeoutName, func(ctx context.Context) (err error) {
 			y, v.attempt, err = r.attempts(ctx, v)
 			return err
 		})
@@ -105,7 +105,7 @@ func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*jour
 		y.outputs = v.node.Shape(y.outputs, v)
 	}
 	body := ending(y, v.path, err)
-	if body.Span = took; isFailure(err) && v.node.ContinueOnError {
+	if body.Span = took; isFailure(err) && v.node.ContinueOnError && v.node.ContinueIf.Test(v) {
 		outputs := map[string]any{}
 		if partial, ok := body.Outputs.(map[string]any); ok {
 			maps.Copy(outputs, partial)
@@ -148,6 +148,9 @@ func (r *run) admit(ctx context.Context, v visit) error {
 	}
 	if err := r.cause(ctx); err != nil {
 		return err
+	}
+	if isClosed(r.Draining) {
+		return errInterrupted
 	}
 	if r.salvage != nil && r.salvage.restartsAt(v.path) {
 		return r.salvage.stopAt(v.path)

@@ -1,21 +1,15 @@
 package engine
 
 import (
-	"bytes"
+	"cmp"
+	"context"
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
-)
-
-const (
-	// logBudget bounds what one stream of one attempt adds to the run's log. The
-	// step's outputs hold all of it.
-	logBudget = 1 << 20
-	// recordCost is charged for each write, to bound the number of records too.
-	recordCost = 64
 )
 
 // task implements [program.Task].
@@ -23,6 +17,8 @@ type task struct {
 	run   *run
 	visit visit
 	key   string
+	// launched is set from a launch until the part that it announces.
+	launched bool
 
 	mu      sync.Mutex
 	streams []*stream
@@ -32,21 +28,82 @@ func (t *task) Identity() program.Identity {
 	return program.Identity{Run: t.run.ID, Path: t.visit.path, Attempt: t.visit.attempt, Key: t.key}
 }
 
-func (t *task) Once(name string, do func() (any, journal.Usage, error)) (any, error) {
+func (t *task) Mask(text string) string { return t.run.Secrets.Text(text) }
+
+func (t *task) Budget() journal.Money { return cmp.Or(t.run.inbox.newBudget(), t.run.Budget) }
+
+func (t *task) Recall(name string) (any, bool) {
+	rec, ok := t.run.log.lookup(recordKey{journal.Part, t.visit.path, t.visit.attempt, name})
+	if !ok {
+		return nil, false
+	}
+	return rec.Outputs, true
+}
+
+func (t *task) Once(name string, do func() (program.Part, error)) (any, error) {
+	if result, ok := t.Recall(name); ok {
+		return result, nil
+	}
+	if isClosed(t.run.Draining) && !t.launched {
+		return nil, errInterrupted
+	}
+	t.launched = false
+	if err := t.proceed(); err != nil {
+		return nil, err
+	}
+	log, v, began := t.run.log, t.visit, time.Now()
+	part, err := do()
+	body := journal.Body{Name: name, Usage: part.Usage, Meters: part.Meters, Span: time.Since(began)}
+	if err == nil {
+		body.Outputs = part.Result
+		log.note(journal.Part, v.path, v.attempt, body)
+	} else if part.Usage.Calls > 0 {
+		log.note(journal.Spend, v.path, v.attempt, body)
+	}
+	return body.Outputs, cmp.Or(log.sync(), err)
+}
+
+// proceed ends any hold on the step, and makes all that came before durable.
+func (t *task) proceed() error {
 	log, v := t.run.log, t.visit
-	if rec, ok := log.lookup(recordKey{journal.Part, v.path, v.attempt, name}); ok {
-		return rec.Outputs, nil
+	if _, held := log.holdOn(v.path); held {
+		log.note(journal.Release, v.work(), 0, journal.Body{})
 	}
 	log.ageAll()
-	if err := log.sync(); err != nil {
-		return nil, err
+	return log.sync()
+}
+
+func (t *task) Launch(n int, what string) error {
+	if t.launched = !isClosed(t.run.Draining); !t.launched {
+		return errInterrupted
 	}
-	result, usage, err := do()
-	if err != nil {
-		return nil, err
+	t.run.log.once(journal.Launch, t.visit.work(), n, journal.Body{Text: what})
+	return t.proceed()
+}
+
+func (t *task) Launched(n int) bool { return t.run.log.has(journal.Launch, t.visit.work(), n) }
+
+func (t *task) Ask(ctx context.Context, n int, q program.Question) (journal.Message, error) {
+	log, path := t.run.log, t.visit.work().Ask(n)
+	answer, err := t.run.ask(ctx, path, journal.Body{Name: q.For, Text: q.Prompt, Outputs: q.Show}, 0)
+	if wait, held := log.holdOn(t.visit.path); err == nil && held && wait.Path == path {
+		log.note(journal.Release, path, 0, journal.Body{})
 	}
-	log.note(journal.Part, v.path, v.attempt, journal.Body{Name: name, Outputs: result, Usage: usage})
-	return result, log.sync()
+	return answer, err
+}
+
+func (t *task) Guidance(name string) string {
+	if text, ok := t.Recall(name); ok {
+		guidance, _ := text.(string)
+		return guidance
+	}
+	notes, last := t.run.inbox.takeNotes()
+	if len(notes) == 0 {
+		return ""
+	}
+	text := strings.Join(notes, "\n\n")
+	t.run.log.note(journal.Part, t.visit.path, t.visit.attempt, journal.Body{Name: name, Outputs: text, Message: last})
+	return text
 }
 
 func (t *task) Output(name string) io.Writer {
@@ -61,50 +118,4 @@ func (t *task) close() {
 	for _, s := range t.streams {
 		s.close()
 	}
-}
-
-// A stream logs whole lines only, so that a secret is never split between two
-// records, where no mask would find it.
-type stream struct {
-	task *task
-	name string
-
-	mu     sync.Mutex
-	line   []byte
-	budget int
-}
-
-func (s *stream) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.budget <= 0 {
-		return len(p), nil
-	}
-	fits := p[:min(len(p), s.budget)]
-	s.budget -= len(fits)
-	if end := bytes.LastIndexByte(fits, '\n'); end >= 0 {
-		s.log(string(s.line) + string(fits[:end]))
-		s.line, fits, s.budget = s.line[:0], fits[end+1:], s.budget-recordCost
-	}
-	s.line = append(s.line, fits...)
-	if s.budget <= 0 {
-		s.line = nil
-		s.log("[the log is cut here; the step's outputs are whole]")
-	}
-	return len(p), nil
-}
-
-func (s *stream) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.line) > 0 {
-		s.log(string(s.line))
-	}
-	s.line, s.budget = nil, 0
-}
-
-func (s *stream) log(text string) {
-	r, v := s.task.run, s.task.visit
-	text = r.Secrets.Text(strings.ToValidUTF8(text, "\uFFFD")) // replay never needs the real text
-	r.log.note(journal.Output, v.path, v.attempt, journal.Body{Name: s.name, Text: text})
 }

@@ -10,14 +10,19 @@ import (
 )
 
 // within runs do under a timeout. The clock keeps counting while the run waits,
-// but not while it lies interrupted or paused: a crash must cost nothing.
-func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time.Duration, do func(context.Context) error) error {
+// but not while it lies interrupted or paused, or a step in it is held: a crash or
+// a quota must cost nothing.
+func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time.Duration, name string, do func(context.Context) error) error {
 	if limit == 0 || f.replaying || r.rehearsal != nil || r.salvage != nil {
 		return do(ctx)
 	}
 	out := &expiry{clock: path.Aside("timeout"), message: fmt.Sprintf("timed out after %s", limit)}
+	if name != "" {
+		out.message += " (" + name + ")"
+	}
 	clock := r.log.once(journal.Clock, out.clock, 0, journal.Body{})
-	deadline := clock.Time.Add(limit + r.log.idleSince(clock))
+	held, _ := r.log.heldIn(path)
+	deadline := clock.Time.Add(limit + held + r.log.idleSince(clock))
 	if expired, ok := r.log.find(journal.Expire, out.clock, 0); ok {
 		deadline = earlier(deadline, expired.Time)
 	}
@@ -26,6 +31,9 @@ func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time
 
 	err := do(ctx)
 	if s, ok := errors.AsType[*suspension](err); ok {
+		if _, held := r.log.heldIn(path); held {
+			return s
+		}
 		return s.join(&suspension{wakeAt: deadline})
 	}
 	if e, ok := errors.AsType[*expiry](err); ok && e.clock == out.clock {
@@ -56,7 +64,7 @@ func (h *history) idleFor() time.Duration {
 	}
 	since := h.progress
 	for _, rec := range latest {
-		if rec.Kind == journal.Start || rec.Kind == journal.Part {
+		if rec.Kind == journal.Start || rec.Kind == journal.Part || rec.Kind == journal.Release {
 			since = earlier(since, rec.Time)
 		}
 	}

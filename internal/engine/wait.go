@@ -62,11 +62,10 @@ func (r *run) approval(v visit, b *program.Approval) (outside, error) {
 	if err != nil {
 		return outside{}, err
 	}
-	question := journal.Body{Text: prompt, Outputs: shown}
 	return outside{
-		inputs: question,
+		inputs: journal.Body{Text: prompt, Outputs: shown},
 		perform: func(ctx context.Context, _ string) (yield, error) {
-			decision, err := r.ask(ctx, v.work(), question, b.Timeout)
+			decision, err := r.ask(ctx, v.work(), journal.Body{Name: journal.ForApproval, Text: prompt, Outputs: shown}, b.Timeout)
 			if err != nil {
 				return yield{}, err
 			}
@@ -82,7 +81,6 @@ func (r *run) approval(v visit, b *program.Approval) (outside, error) {
 // time runs out the run posts a lapse to its own inbox, which takes one message
 // for each question, so a late decision and the lapse cannot both count.
 func (r *run) ask(ctx context.Context, path journal.Path, question journal.Body, limit time.Duration) (journal.Message, error) {
-	question.Name = journal.ForApproval
 	wait := r.openWait(path, question, limit)
 	if _, decided := r.inbox.decision(path); !decided && hasPassed(wait.Until) {
 		err := r.inbox.journal.Post(context.WithoutCancel(ctx), journal.Message{Request: journal.Lapse, Wait: path})
@@ -101,7 +99,7 @@ func (r *run) waitForAnswer(ctx context.Context, wait *journal.Record) error {
 	if err := r.cause(ctx); err != nil {
 		return err
 	}
-	return &suspension{wakeAt: wait.Until, onAnswer: true}
+	return &suspension{wakeAt: wait.Until, onAnswer: wait.Name != journal.ForInput}
 }
 
 func (r *run) obey(v visit, b *program.Approval, decision journal.Message) (yield, error) {
@@ -109,8 +107,12 @@ func (r *run) obey(v visit, b *program.Approval, decision journal.Message) (yiel
 		return yield{}, r.timedOut(v, "nobody decided", b.Timeout)
 	}
 	approved := decision.Request == journal.Approve
-	y := yield{outputs: map[string]any{"approved": approved, "who": decision.Who, "note": decision.Note}}
-	if approved || !b.StopOnReject {
+	outputs := map[string]any{"approved": approved, "who": decision.Who, "note": decision.Note}
+	y, stops := yield{outputs: outputs}, b.StopOnReject
+	if b.Open && decision.Choice != "" {
+		outputs["choice"], stops = string(decision.Choice), decision.Choice == journal.Stop
+	}
+	if approved || !stops {
 		return y, nil
 	}
 	reason := fmt.Sprintf("step %q was rejected", v.path.ID())

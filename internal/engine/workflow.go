@@ -21,7 +21,7 @@ func (r *run) workflow(ctx context.Context, f frame, w *program.Workflow, path j
 	var outputs any
 	exit := r.hooks(ctx, f, w.Hooks, path, moment{phase: program.AtStart})
 	if exit == nil {
-		exit = r.within(ctx, f, path, w.Timeout, func(ctx context.Context) (err error) {
+		exit = r.within(ctx, f, path, w.Timeout, "", func(ctx context.Context) (err error) {
 			if _, err = r.block(ctx, f, w.Steps, path); err == nil {
 				outputs, err = evaluate(r, visit{frame: f, path: path}, w.Outputs)
 			}

@@ -82,6 +82,9 @@ func (d *drawing) block(b *program.Block, exits []exit) []exit {
 	}
 	for i, n := range b.Steps {
 		for _, jump := range n.Next {
+			if jump.Fail != nil || jump.To == i {
+				continue // neither leads to another step
+			}
 			if jump.To < len(entries) {
 				d.edge(entries[i], "-->", source(jump.When), entries[jump.To])
 			} else {

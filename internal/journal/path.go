@@ -75,6 +75,12 @@ func (p Path) Enclosing() []Path {
 	return paths
 }
 
+// Within reports whether p is outer, or lies in the step or the workflow there.
+func (p Path) Within(outer Path) bool {
+	rest, ok := strings.CutPrefix(string(p), string(outer))
+	return ok && (rest == "" || outer == outer.Workflow() || strings.ContainsRune("/[#:", rune(rest[0])))
+}
+
 // Matches reports whether a person who typed name could mean p: name is the
 // whole path, its last segments, or the step's id.
 func (p Path) Matches(name string) bool {
@@ -82,7 +88,7 @@ func (p Path) Matches(name string) bool {
 }
 
 var (
-	waitSuffix    = regexp.MustCompile(`(#\d+)?(:again\d+)?$`)
+	waitSuffix    = regexp.MustCompile(`(#\d+)?(:(again|ask)\d+)?$`)
 	attemptNumber = regexp.MustCompile(`#\d+`)
 )
 
@@ -98,6 +104,9 @@ func (p Path) FirstAttempt() Path {
 // Again returns the path of the question whether the effect at p, interrupted
 // for the nth time, may run again.
 func (p Path) Again(n int) Path { return p.Aside("again" + strconv.Itoa(n)) }
+
+// Ask returns the path of the nth question of the effect at p.
+func (p Path) Ask(n int) Path { return p.Aside("ask" + strconv.Itoa(n)) }
 
 // Waiter returns the path of the step that opened the wait at p.
 func (p Path) Waiter() Path { return Path(waitSuffix.ReplaceAllString(string(p), "")) }

@@ -12,23 +12,25 @@ type Kind string
 
 // Records that replay depends on.
 const (
-	Start  Kind = "start"  // an attempt at a step began
-	Launch Kind = "launch" // an effect that must not repeat unasked is about to begin
-	Part   Kind = "part"   // a piece of an effect, such as one model call, finished
-	Retry  Kind = "retry"  // an attempt failed, or was not ready, and another may follow
-	Result Kind = "result" // a step ended
-	Wait   Kind = "wait"   // a step began to wait
-	Clock  Kind = "clock"  // a timeout began to count
-	Expire Kind = "expire" // a timeout ran out
-	Halt   Kind = "halt"   // a step stopped the whole run
-	Resume Kind = "resume" // the run was taken up after an interruption or a pause
-	Key    Kind = "key"    // an effect did not complete in the run that this one retries
+	Start   Kind = "start"   // an attempt at a step began
+	Launch  Kind = "launch"  // an effect or a piece of one, which must not repeat unasked, is about to begin
+	Part    Kind = "part"    // a piece of an effect, such as one model call, finished
+	Retry   Kind = "retry"   // an attempt failed, or was not ready, and another may follow
+	Result  Kind = "result"  // a step ended
+	Wait    Kind = "wait"    // a step began to wait
+	Release Kind = "release" // a step that was held went on
+	Clock   Kind = "clock"   // a timeout began to count
+	Expire  Kind = "expire"  // a timeout ran out
+	Halt    Kind = "halt"    // a step stopped the whole run
+	Resume  Kind = "resume"  // the run was taken up after an interruption or a pause
+	Key     Kind = "key"     // an effect did not complete in the run that this one retries
 )
 
 // Records that are only for people.
 const (
 	Log    Kind = "log"    // a line from the workflow or from Baton
 	Output Kind = "output" // lines from a command or an agent
+	Spend  Kind = "spend"  // a model call was paid for, and gave no result
 	Mail   Kind = "mail"   // the owner read a message
 	Change Kind = "status" // the run's status changed
 )
@@ -71,8 +73,10 @@ type Body struct {
 	// Until is when a wait ends at the latest.
 	Until time.Time `json:"until,omitzero"`
 	// Span is how long a step took, or how long the run lay idle.
-	Span  time.Duration `json:"span,omitempty"`
-	Usage Usage         `json:"usage,omitzero"`
+	Span time.Duration `json:"span,omitempty"`
+	// Usage is counted, in the commit that stores it, by the run's meter and by Meters.
+	Usage  Usage    `json:"usage,omitzero"`
+	Meters []string `json:"meters,omitempty"`
 	// Continued marks a failure that the run went past.
 	Continued bool `json:"continued,omitempty"`
 	// Expired names the enclosing timeout that ended this step.
@@ -86,11 +90,23 @@ type Body struct {
 
 // What a wait can be for.
 const (
-	ForApproval = "approval"
-	ForEvent    = "event"
-	ForTimer    = "timer"
-	ForSetup    = "setup" // something outside must be put right, and the run resumed
+	ForApproval   = "approval"
+	ForEvent      = "event"
+	ForTimer      = "timer"
+	ForPermission = "permission" // to use a tool
+	ForSetup      = "setup"      // something outside must be put right, and the run resumed
+	ForInput      = "input"      // an agent cannot go on without a person's word
+	ForQuota      = "quota"
+	ForBudget     = "budget"
 )
+
+// IsDecision reports whether a wait is for an approval or a rejection.
+func IsDecision(wait string) bool { return wait == ForApproval || wait == ForPermission }
+
+// IsHold reports whether a wait is one that timeouts do not count.
+func IsHold(wait string) bool {
+	return wait == ForSetup || wait == ForInput || wait == ForQuota || wait == ForBudget
+}
 
 // A FailureKind tells a hook what sort of failure it is handling.
 type FailureKind string

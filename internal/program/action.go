@@ -3,6 +3,7 @@ package program
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/baton/baton/internal/journal"
 )
@@ -35,10 +36,44 @@ type Task interface {
 	Identity() Identity
 	// Output returns a writer whose lines go to the run's log until Perform returns.
 	Output(stream string) io.Writer
-	// Once runs do, unless this attempt finished a part of that name before it was
-	// interrupted. The part is on disk when Once returns, and all that came
-	// before it is on disk when do starts. An error is not recorded.
-	Once(name string, do func() (any, journal.Usage, error)) (any, error)
+	// Mask hides the run's secrets in text that is kept outside the journal.
+	Mask(text string) string
+	// Budget returns the most that the run may spend, or zero for the default.
+	Budget() journal.Money
+
+	// An attempt that waits or is interrupted is performed again from its start.
+	// The methods below let it find its place. Their errors must be passed on.
+
+	// Once runs do, unless this attempt has finished a part of that name. The part
+	// is on disk when Once returns, and all that came before it is on disk when do
+	// starts. With an error, only the usage is recorded.
+	Once(name string, do func() (Part, error)) (any, error)
+	// Recall returns the result of a finished part.
+	Recall(name string) (result any, finished bool)
+	// Launch durably records that the attempt is about to do its nth thing, and
+	// that doing it twice could do harm. Launched reports whether it has.
+	Launch(n int, what string) error
+	Launched(n int) bool
+	// Ask returns the answer to the attempt's nth question, or has the step wait.
+	Ask(ctx context.Context, n int, q Question) (journal.Message, error)
+	// Guidance returns, as a part of that name, the notes with which people have
+	// resumed the run and which no step has taken.
+	Guidance(name string) string
+}
+
+// A Part is a finished piece of an effect, such as one model call.
+type Part struct {
+	Result any
+	Usage  journal.Usage
+	// Meters count the usage, beside the run's own.
+	Meters []string
+}
+
+// A Question is put to a person. For is [journal.ForPermission] or [journal.ForInput].
+type Question struct {
+	For    string
+	Prompt string
+	Show   []any
 }
 
 // Identity says which attempt at which step a task is.
@@ -50,10 +85,14 @@ type Identity struct {
 	Key string
 }
 
-// Blocked is the error of an effect that could not begin, for a reason that a
-// person can put right. The step waits for a resume instead of failing.
+// Blocked is the error of an effect that cannot go on, for a reason that a person
+// or time can put right. The step waits instead of failing, and spends no retry.
 type Blocked struct {
+	// For is [journal.ForQuota], [journal.ForBudget] or, if empty, [journal.ForSetup].
+	For    string
 	Reason string
+	// Until, if set, is when to try again without being asked.
+	Until time.Time
 }
 
 func (b *Blocked) Error() string { return b.Reason }

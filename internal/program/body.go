@@ -14,6 +14,11 @@ type Body interface {
 // A Block runs steps in order. Its result is that of the last one that ran.
 type Block struct {
 	Steps []*Node
+	// First is the index of the step that it begins with.
+	First int
+	// Trail, if set, is a slot that lists the visits to the steps so far, oldest
+	// first, each as {id, outputs}. With jumps, their order can matter.
+	Trail string
 }
 
 // A Branch runs the first arm whose condition holds. Its result is that arm's
@@ -98,6 +103,8 @@ type Approval struct {
 	// Timeout, if set, is how long the person has before the step fails.
 	Timeout      time.Duration
 	StopOnReject bool
+	// Open lets a rejection choose what follows, which the result gives as {choice}.
+	Open bool
 	leaf
 }
 

@@ -53,9 +53,12 @@ type Node struct {
 
 	If              *Cond
 	Timeout         time.Duration // for all attempts together
+	TimeoutName     string        // what the format calls it, if anything
 	Retry           *Retry
 	ContinueOnError bool
-	Hooks           []Hook
+	// ContinueIf, if set, must hold too for a failure to be passed over.
+	ContinueIf *Cond
+	Hooks      []Hook
 	// Compensate undoes the step if the work around it fails later.
 	Compensate *Node
 	// Next is tried in order when the step has run. If none holds, the following
@@ -67,6 +70,8 @@ type Node struct {
 type Jump struct {
 	When *Cond
 	To   int // an index into the block; its length means the end
+	// Fail, if set, has the block fail instead, with this message.
+	Fail Expr[string]
 }
 
 // Retry says when to attempt a step again.
@@ -74,6 +79,8 @@ type Retry struct {
 	// Max counts the further attempts allowed after failures, Backoff apart.
 	Max     int
 	Backoff time.Duration
+	// Doubles makes each pause twice as long as the one before.
+	Doubles bool
 	// While, if set, reports that an attempt's result means "not ready". Such
 	// attempts repeat every Interval, and the step fails after Timeout.
 	While    func(result any) bool

@@ -45,12 +45,18 @@ func ReadKey(path string) (*Key, error) {
 func WriteKey(path string) error {
 	root := make([]byte, keySize)
 	_, _ = rand.Read(root) // documented never to fail
+	return WriteFile(path, fmt.Sprintf("%x\n", root))
+}
+
+// WriteFile puts a secret at path, which must not exist, for its owner alone to
+// read. The file appears whole or not at all.
+func WriteFile(path, text string) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".key")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = fmt.Fprintf(file, "%x\n", root)
+	_, err = file.WriteString(text)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}

@@ -166,3 +166,11 @@ func (m *Masker) object(object map[string]any) (map[string]any, bool) {
 	}
 	return masked, found
 }
+
+// Secrets returns what m hides.
+func (m *Masker) Secrets() []string {
+	if m == nil {
+		return nil
+	}
+	return m.secrets
+}

@@ -17,8 +17,9 @@ import (
 type owner struct {
 	dir, id string
 
-	mu   sync.Mutex
-	lock *os.File
+	mu      sync.Mutex
+	lock    *os.File
+	serving *os.File // set in a daemon
 }
 
 func newOwner(dir string) *owner {
@@ -49,6 +50,9 @@ func (o *owner) appear() error {
 // isAlive reports whether the owner with that id is still there. In doubt it
 // says yes, because two owners are worse than none.
 func (o *owner) isAlive(id string) bool {
+	if id == o.id {
+		return true
+	}
 	file, err := os.Open(filepath.Join(o.dir, id))
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
@@ -64,11 +68,42 @@ func (o *owner) isAlive(id string) bool {
 func (o *owner) close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.serving != nil {
+		_ = o.serving.Close() // nothing was written to it
+	}
 	if o.lock == nil {
 		return nil
 	}
 	return errors.Join(os.Remove(o.lock.Name()), o.lock.Close())
 }
+
+// servingFile is locked, in common, by every daemon on the data directory.
+const servingFile = "daemons"
+
+// Serve makes this process known as a daemon, until the store is closed.
+func (s *Store) Serve() (err error) {
+	o := s.owner
+	if err := o.appear(); err != nil {
+		return err
+	}
+	if o.serving, err = os.OpenFile(filepath.Join(o.dir, servingFile), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+		return err
+	}
+	return syscall.Flock(int(o.serving.Fd()), syscall.LOCK_SH)
+}
+
+// IsServed reports whether some daemon is at work on the data directory.
+func (s *Store) IsServed() bool {
+	file, err := os.Open(filepath.Join(s.owner.dir, servingFile))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil
+}
+
+// InOtherHands returns the error for a run that its owner, or else a daemon, advances.
+func (r Run) InOtherHands() *OwnedError { return &OwnedError{Run: r.ID, Owner: r.owner} }
 
 // An OwnedError refuses a claim on a run that a live process is advancing.
 type OwnedError struct {
@@ -76,6 +111,9 @@ type OwnedError struct {
 }
 
 func (e *OwnedError) Error() string {
+	if e.Owner == "" {
+		return fmt.Sprintf("run %s is left to the daemon", e.Run)
+	}
 	pid, _, _ := strings.Cut(e.Owner, "-")
 	return fmt.Sprintf("run %s is being advanced by process %s", e.Run, pid)
 }

@@ -41,6 +41,7 @@ func (s *Store) packRecords(records []journal.Record) ([]row, error) {
 
 func (s *Store) pack(r *row, body journal.Body, sealed bool) ([]byte, error) {
 	stored := storedBody{Body: body}
+	stored.Meters = nil // they have counted it
 	if value.Size(body.Outputs) >= largeValue {
 		p := packer{store: s, sealed: sealed, blobs: &r.blobs}
 		var err error
@@ -69,6 +70,9 @@ func (l *Lease) insert(t *tx, rows []row) error {
 		}
 		if !owned {
 			return refusal{ErrFenced}
+		}
+		if err := l.meter(t, r.Record); err != nil {
+			return err
 		}
 		for _, large := range r.blobs {
 			if err := t.putBlob(large); err != nil {

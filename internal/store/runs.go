@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/base32"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/journal"
-	"github.com/baton/baton/internal/value"
 )
 
 // Errors about a run as a whole.
@@ -33,6 +33,8 @@ type Run struct {
 	Created time.Time
 	WakeAt  time.Time
 	Ended   time.Time
+	// Served is set if a daemon started it.
+	Served bool
 	// Owned is set while a live process is advancing the run.
 	Owned bool
 
@@ -57,12 +59,20 @@ type NewRun struct {
 	// RetryOf is the run that this one retries, and LastRetry the newest retry of
 	// that which the caller knows of. If there is a newer, the run is refused.
 	RetryOf, LastRetry string
+	Served             bool
+	// Key, if set, is one that no other run may have been created with.
+	Key string
+	// With, if set, is an edit that the run's creation stands or falls with.
+	With func(d *Docs, run string) error
 	// Records are the start of its journal, and Messages of its inbox.
 	Records  []journal.Record
 	Messages []journal.Message
 }
 
 var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
+
+// lastID sorts after every id.
+const lastID = "zzzzzzzzzzzzzzzzz"
 
 // NewID returns a run id: the time, so that ids sort by age, and then chance.
 func NewID() string {
@@ -84,19 +94,27 @@ func (s *Store) Create(run NewRun) (*Lease, error) {
 	if _, stored := s.pinned.Load(source.name); !stored {
 		source.data = s.key.Seal(run.Pin.Source)
 	}
-	params := s.key.Seal(run.Pin.Params)
+	params, key := s.key.Seal(run.Pin.Params), s.startKey(run.Key)
 	err = s.writer.do(func(t *tx) error {
 		if err := checkSoleRetry(t, run); err != nil {
 			return err
+		}
+		if err := checkFirst(t, key); err != nil {
+			return err
+		}
+		if run.With != nil {
+			if err := s.edit(t, func(d *Docs) error { return run.With(d, run.ID) }); err != nil {
+				return err
+			}
 		}
 		if source.data != nil {
 			if err := t.putBlob(source); err != nil {
 				return err
 			}
 		}
-		_, err := t.exec(`INSERT INTO runs (id, workflow, status, owner, epoch, source, params, retry_of, created_at)
-			VALUES ($1, $2, 'running', $3, 1, $4, $5, $6, $7)`,
-			run.ID, run.Workflow, s.owner.id, source.name, params, run.RetryOf, toMicros(time.Now()))
+		_, err := t.exec(`INSERT INTO runs (id, workflow, status, owner, epoch, source, params, retry_of, created_at, served, start_key)
+			VALUES ($1, $2, 'running', $3, 1, $4, $5, $6, $7, $8, $9)`,
+			run.ID, run.Workflow, s.owner.id, source.name, params, run.RetryOf, toMicros(time.Now()), run.Served, key)
 		for i := 0; i < len(run.Messages) && err == nil; i++ {
 			_, err = s.post(t, run.ID, run.Messages[i])
 		}
@@ -111,6 +129,32 @@ func (s *Store) Create(run NewRun) (*Lease, error) {
 	s.pinned.Store(source.name, true)
 	s.bells.hang(l)
 	return l, nil
+}
+
+// A RepeatError refuses a run whose key an earlier one was created with.
+type RepeatError struct {
+	Run string
+}
+
+func (e *RepeatError) Error() string { return "that key has already made run " + e.Run }
+
+func (s *Store) startKey(key string) sql.NullString {
+	if key == "" {
+		return sql.NullString{}
+	}
+	return sql.NullString{String: s.key.Name([]byte(key)), Valid: true}
+}
+
+func checkFirst(t *tx, key sql.NullString) error {
+	if !key.Valid {
+		return nil
+	}
+	repeat := &RepeatError{}
+	err := t.get(`SELECT id FROM runs WHERE start_key = $1`, []any{key}, &repeat.Run)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	return cmp.Or(err, error(refusal{repeat}))
 }
 
 func checkSoleRetry(t *tx, run NewRun) error {
@@ -139,7 +183,7 @@ func (s *Store) Claim(ctx context.Context, id string) (*Lease, error) {
 		case run.Status.Ended():
 			return nil, ErrEnded
 		case run.Owned:
-			return nil, &OwnedError{Run: id, Owner: run.owner}
+			return nil, run.InOtherHands()
 		}
 		var won bool
 		err = s.writer.do(func(t *tx) (err error) {
@@ -163,7 +207,9 @@ func (s *Store) Pin(ctx context.Context, id string) (Pin, error) {
 	var source string
 	var params []byte
 	err := s.db.QueryRowContext(ctx, `SELECT source, params FROM runs WHERE id = $1`, id).Scan(&source, &params)
-	if err != nil {
+	if errors.Is(err, sql.ErrNoRows) {
+		return Pin{}, ErrNotFound
+	} else if err != nil {
 		return Pin{}, err
 	}
 	var pin Pin
@@ -172,75 +218,4 @@ func (s *Store) Pin(ctx context.Context, id string) (Pin, error) {
 	}
 	pin.Source, err = s.readBlob(ctx, source, true)
 	return pin, err
-}
-
-const selectRuns = `SELECT id, workflow, status, owner, epoch, retry_of, outputs, error,
-	created_at, wake_at, coalesce(ended_at, 0) FROM runs `
-
-// Run returns one run, or [ErrNotFound].
-func (s *Store) Run(ctx context.Context, id string) (Run, error) { return s.run(ctx, s.db, id) }
-
-func (s *Store) run(ctx context.Context, from querier, id string) (Run, error) {
-	runs, err := s.runs(ctx, from, selectRuns+`WHERE id = $1`, id)
-	if err != nil {
-		return Run{}, err
-	}
-	if len(runs) == 0 {
-		return Run{}, ErrNotFound
-	}
-	return runs[0], nil
-}
-
-// Runs returns the newest runs whose ids start with prefix, newest first.
-func (s *Store) Runs(ctx context.Context, prefix string, limit int) ([]Run, error) {
-	return s.runs(ctx, s.db, selectRuns+`WHERE id >= $1 AND id <= $2 ORDER BY id DESC LIMIT $3`,
-		prefix, prefix+"zzzzzzzzzzzzzzzz", limit)
-}
-
-// Unfinished returns the runs that have not ended, in no particular order.
-func (s *Store) Unfinished(ctx context.Context) ([]Run, error) {
-	return s.runs(ctx, s.db, selectRuns+`WHERE ended_at IS NULL`)
-}
-
-func (s *Store) runs(ctx context.Context, from querier, statement string, args ...any) ([]Run, error) {
-	var runs []Run
-	err := query(ctx, from, func(rows *sql.Rows) error {
-		var run Run
-		var outputs []byte
-		var created, wake, ended int64
-		err := rows.Scan(&run.ID, &run.Workflow, &run.stored, &run.owner, &run.epoch,
-			&run.RetryOf, &outputs, &run.Error, &created, &wake, &ended)
-		if err == nil && len(outputs) > 0 {
-			err = value.Decode(outputs, &run.Outputs)
-		}
-		run.Created, run.WakeAt, run.Ended = fromMicros(created), fromMicros(wake), fromMicros(ended)
-		runs = append(runs, run)
-		return err
-	}, statement, args...)
-	for i := 0; i < len(runs) && err == nil; i++ {
-		err = s.checkOwner(ctx, from, &runs[i])
-	}
-	return runs, err
-}
-
-// checkOwner fills in what depends on whether the run's owner is alive.
-func (s *Store) checkOwner(ctx context.Context, from querier, run *Run) error {
-	run.Status, run.Owned = run.stored, run.owner != "" && s.owner.isAlive(run.owner)
-	if run.owner == "" || run.Owned {
-		return nil
-	}
-	// The owner may have settled the run and left since the row was read.
-	var owner string
-	err := query(ctx, from, func(rows *sql.Rows) error { return rows.Scan(&owner) }, `SELECT owner FROM runs WHERE id = $1`, run.ID)
-	if err == nil && owner != run.owner {
-		*run, err = s.run(ctx, from, run.ID)
-	} else {
-		run.Status = journal.Interrupted
-	}
-	return err
-}
-
-// Retries returns the runs that retry the given one, newest first.
-func (s *Store) Retries(ctx context.Context, id string) ([]Run, error) {
-	return s.runs(ctx, s.db, selectRuns+`WHERE id > $1 AND retry_of = $1 ORDER BY id DESC`, id)
 }

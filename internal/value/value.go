@@ -118,3 +118,15 @@ func Size(v any) int {
 	}
 	return size
 }
+
+// From returns the JSON form of one of Baton's own structs as a value.
+func From(typed any) any {
+	v, _ := Parse(JSON(typed)) // what was just encoded
+	return v
+}
+
+// As is the inverse of [From].
+func As[T any](v any) (typed T, err error) {
+	err = Decode([]byte(JSON(v)), &typed)
+	return typed, err
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/spend"
 )
 
 // An API is a wire protocol.
@@ -33,6 +34,8 @@ type Endpoint struct {
 type Runtime struct {
 	Endpoint
 	Model string
+	// Budget, if set, is over all that goes to this runtime.
+	Budget *spend.Budget
 }
 
 type provider struct {
@@ -118,6 +121,17 @@ func (a Accounts) Endpoint(name string, env map[string]string) Endpoint {
 		}
 	}
 	return e
+}
+
+// Usable returns a runtime for each provider that the user has given a key or an address.
+func (a Accounts) Usable(env map[string]string) map[string]*Runtime {
+	runtimes := map[string]*Runtime{}
+	for name, account := range a {
+		if account != (Account{}) {
+			runtimes[name] = &Runtime{Endpoint: a.Endpoint(name, env)}
+		}
+	}
+	return runtimes
 }
 
 // ollamaURL reads OLLAMA_HOST, in which the scheme and the port are optional.

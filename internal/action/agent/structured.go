@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
+	"slices"
 	"time"
 
-	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
 )
 
@@ -16,47 +16,66 @@ import (
 // gain it, so it is tried again now and then.
 const rememberFor = 30 * 24 * time.Hour
 
+const remembered = "remembered"
+
+// A fallback records that the API's own structured output was given up.
+type fallback struct {
+	Reason string `json:"reason"`
+	Calls  int    `json:"calls"` // made by then
+}
+
 // structured gets an answer that fits the schema: from the API's own structured
 // output, or else with the schema in the prompt and one chance to correct it.
-func (c *conversation) structured(ctx context.Context) (map[string]any, error) {
-	native, err := c.task.Once("native", func() (any, journal.Usage, error) { return c.tryNative(ctx) })
+func (c *Conversation) structured(ctx context.Context, prompt string, schema *Schema) (map[string]any, error) {
+	if err := c.Ready(ctx); err != nil {
+		return nil, err
+	}
+	// Many servers that hold a reply to a schema then let it call no tool.
+	if len(c.setup.Tools) > 0 {
+		return c.prompted(ctx, prompt, schema)
+	}
+	var reason string
+	if _, givenUp := c.task.Recall(FallbackPart); !givenUp {
+		var answer map[string]any
+		var err error
+		if answer, reason, err = c.native(ctx, prompt, schema); reason == "" {
+			return answer, err
+		}
+	}
+	why, err := program.Record(c.task, FallbackPart, func() (fallback, error) { return fallback{reason, c.calls}, nil })
 	if err != nil {
 		return nil, err
 	}
-	skipped := value.Get(native, "skipped")
-	if skipped == nil {
-		text, err := textOf(native)
-		if err != nil {
-			return nil, err
-		}
-		if answer, err := c.action.Schema.Answer(text); err == nil {
-			return answer, nil
-		}
-	}
-
-	answer, err := c.prompted(ctx)
+	c.messages, c.calls = nil, why.Calls
+	answer, err := c.prompted(ctx, prompt, schema)
 	// Only an answer shows that structured output, and not the task, was the trouble.
-	if err == nil && skipped != "remembered" {
-		hint, forSchema := c.hints()
-		if !c.action.Schema.Native().basic {
-			hint = forSchema
-		}
-		_ = c.action.Services.Hints.SetHint(hint, rememberFor) // a lost hint costs one call
+	if err == nil && why.Reason != remembered {
+		c.remember(ctx, schema)
 	}
 	return answer, err
 }
 
-// hints names what can be remembered: that the model keeps to no schema, or
-// just not to this one, whose rarer keywords must not count against the others.
-func (c *conversation) hints() (forModel, forSchema string) {
-	forModel = fmt.Sprintf("no structured output: %s %s %s", c.action.Runtime.API, c.action.Runtime.BaseURL, c.Model)
-	return forModel, forModel + " " + value.JSON(c.Schema)
+// native gives a reason if the schema must go in the prompt instead.
+func (c *Conversation) native(ctx context.Context, prompt string, schema *Schema) (answer map[string]any, reason string, err error) {
+	if _, begun := c.task.Recall(ModelPart + " 1"); !begun && c.remembers(ctx, schema) {
+		return nil, remembered, nil
+	}
+	text, err := c.say(ctx, prompt, schema)
+	refusals := []int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusNotImplemented}
+	if refusal, ok := errors.AsType[*statusError](err); ok && slices.Contains(refusals, refusal.status) {
+		return nil, refusal.Error(), nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	answer, miss := schema.Answer(text)
+	if miss != nil {
+		reason = "the reply does not fit: " + miss.Error()
+	}
+	return answer, reason, nil
 }
 
-func (c *conversation) prompted(ctx context.Context) (map[string]any, error) {
-	schema := c.action.Schema
-	turns := []Message{{Text: c.Prompt + "\n\nAnswer with one JSON object and nothing else. It must satisfy this JSON Schema:\n" + value.JSON(c.Schema)}}
-	text, err := c.turn(ctx, "prompted", Request{Messages: turns})
+func (c *Conversation) prompted(ctx context.Context, prompt string, schema *Schema) (map[string]any, error) {
+	text, err := c.Say(ctx, prompt+"\n\nAnswer with one JSON object and nothing else. It must satisfy this JSON Schema:\n"+value.JSON(schema.document))
 	if err != nil {
 		return nil, err
 	}
@@ -64,12 +83,7 @@ func (c *conversation) prompted(ctx context.Context) (map[string]any, error) {
 	if miss == nil {
 		return answer, nil
 	}
-
-	if strings.TrimSpace(text) == "" {
-		text = "(nothing)" // the APIs refuse an empty turn
-	}
-	turns = append(turns, Message{Text: text}, Message{Text: fmt.Sprintf("That answer cannot be used: %v\nAnswer again with only the corrected JSON object.", miss)})
-	if text, err = c.turn(ctx, "corrected", Request{Messages: turns}); err != nil {
+	if text, err = c.Say(ctx, fmt.Sprintf("That answer cannot be used: %v\nAnswer again with only the corrected JSON object.", miss)); err != nil {
 		return nil, err
 	}
 	if answer, miss = schema.Answer(text); miss != nil {
@@ -78,19 +92,29 @@ func (c *conversation) prompted(ctx context.Context) (map[string]any, error) {
 	return answer, nil
 }
 
-func (c *conversation) tryNative(ctx context.Context) (any, journal.Usage, error) {
-	forModel, forSchema := c.hints()
-	for _, hint := range []string{forModel, forSchema} {
-		if known, _ := c.action.Services.Hints.HasHint(ctx, hint); known {
-			return map[string]any{"skipped": "remembered"}, journal.Usage{}, nil
-		}
+// hints names what can be remembered: that the model keeps to no schema, or
+// just not to this one, whose rarer keywords must not count against the others.
+// A hint that cannot be read or written costs one call.
+func (c *Conversation) hints(schema *Schema) (forModel, forSchema string) {
+	forModel = fmt.Sprintf("no structured output: %s %s %s", c.Runtime.API, c.Runtime.BaseURL, c.model)
+	return forModel, forModel + " " + value.JSON(schema.document)
+}
+
+func (c *Conversation) remembers(ctx context.Context, schema *Schema) bool {
+	s, err := c.Services.Store(ctx)
+	forModel, forSchema := c.hints(schema)
+	return err == nil && slices.ContainsFunc([]string{forModel, forSchema}, func(hint string) bool {
+		until, _ := s.Hint(ctx, hint)
+		return !until.IsZero()
+	})
+}
+
+func (c *Conversation) remember(ctx context.Context, schema *Schema) {
+	hint, forSchema := c.hints(schema)
+	if !schema.Native().basic {
+		hint = forSchema
 	}
-	part, usage, err := c.call(ctx, Request{Messages: []Message{{Text: c.Prompt}}, Schema: c.action.Schema})
-	if refusal, ok := errors.AsType[*statusError](err); ok {
-		switch refusal.status {
-		case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusNotImplemented:
-			return map[string]any{"skipped": refusal.Error()}, journal.Usage{}, nil
-		}
+	if s, err := c.Services.Store(ctx); err == nil {
+		_ = s.SetHint(hint, rememberFor)
 	}
-	return part, usage, err
 }

@@ -20,21 +20,32 @@ var inherited = []string{
 	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 }
 
-// environment returns all that the program sees.
-func (e *effect) environment(id program.Identity) Environ {
-	env := Environ{}
-	for name, text := range e.action.Environ {
-		if slices.Contains(inherited, name) || strings.HasPrefix(name, "LC_") || slices.Contains(e.action.PassEnv, name) {
-			env[name] = text
+// For returns what any process of a step gets from env, with the variables named
+// in passed.
+func (env Environ) For(id program.Identity, passed ...string) Environ {
+	kept := Environ{}
+	for name, text := range env {
+		if slices.Contains(inherited, name) || strings.HasPrefix(name, "LC_") || slices.Contains(passed, name) {
+			kept[name] = text
 		}
 	}
+	maps.Copy(kept, identify(id))
+	return kept
+}
+
+func identify(id program.Identity) Environ {
+	return Environ{
+		"BATON_RUN_ID": id.Run, "BATON_STEP": string(id.Path), "BATON_ATTEMPT": strconv.Itoa(id.Attempt),
+		"BATON_IDEMPOTENCY_KEY": id.Key, process.MarkVar: mark(id.Run, id.Path),
+	}
+}
+
+// environment returns all that the program sees.
+func (e *effect) environment(id program.Identity) Environ {
+	env := e.action.Environ.For(id, e.action.PassEnv...)
 	env["PWD"] = e.Dir
 	maps.Copy(env, e.Env)
-	env["BATON_RUN_ID"] = id.Run
-	env["BATON_STEP"] = string(id.Path)
-	env["BATON_ATTEMPT"] = strconv.Itoa(id.Attempt)
-	env["BATON_IDEMPOTENCY_KEY"] = id.Key
-	env[process.MarkVar] = mark(id.Run, id.Path)
+	maps.Copy(env, identify(id))
 	return env
 }
 

@@ -2,26 +2,24 @@ package batonyaml
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/spend"
 )
 
 func (st *step) agent() {
 	n := st.yaml
-	action := &agent.Action{
-		Services:  st.Agents,
-		Runtime:   st.agentRuntime(),
-		Prompt:    st.prompt(),
-		Model:     program.Constant(""),
-		MaxTokens: st.integer(n.Get("max_tokens"), "max_tokens", 1, 0),
-		Idle:      st.duration(n.Get("idle_timeout"), "idle_timeout", agent.DefaultIdle),
-		Limit:     st.limits.OutputBytes,
-		Role:      st.text(n.Get("agent"), "agent"),
+	action := &agent.Action{Agent: st.baseAgent(), Prompt: st.prompt(), Model: program.Constant(""), Title: st.text(n.Get("agent"), "agent")}
+	if runtime, named := pick(st, n.Get("runtime"), "runtime", st.allRuntimes()); named {
+		action.Runtime = runtime
 	}
+	st.equip(&action.Agent)
+	st.restrain(&action.Agent)
 	if model := n.Get("model"); model == nil && action.Runtime != nil && action.Runtime.Model == "" {
 		st.problems.Errorf(startOf(n), "required", "this step's runtime has no default model").
 			WithHint("set model on the step, or models: { default: NAME } on the runtime")
@@ -40,17 +38,57 @@ func (st *step) agent() {
 	st.node.Body, st.outputs = &program.Do{Action: action}, st.outputs.with(fields{"agent_id": aString})
 }
 
-func (st *step) agentRuntime() *agent.Runtime {
-	at := st.yaml.Get("runtime")
-	name, named := st.read(at, "runtime")
-	if !named {
-		return st.defaultRuntime()
+// pick returns the entry that n names, and whether it names any.
+func pick[V any](st *step, n *yamldoc.Node, what string, entries map[string]V) (entry V, named bool) {
+	name, named := st.read(n, what)
+	entry, found := entries[name]
+	if named && !found && !st.unread {
+		st.problems.Errorf(n.Pos, "reference", "no %s is named %q", what, name).Suggest(name, keys(entries))
 	}
-	runtime := st.namedRuntime(name)
-	if runtime == nil {
-		st.problems.Errorf(at.Pos, "reference", "no runtime is named %q", name).Suggest(name, append(keys(st.runtimes), keys(st.main.runtimes)...))
+	return entry, named
+}
+
+// equip gives an agent what its step names, and nothing else.
+func (st *step) equip(a *agent.Agent) {
+	n := st.yaml
+	for _, at := range oneOrMore(n.Get("mcp")) {
+		servers := st.allServers()
+		server, _ := pick(st, at, "MCP server", servers)
+		if _, declared := servers[at.Text]; declared && server == nil {
+			st.problems.Errorf(at.Pos, "reference", "the MCP server %q is disabled", at.Text)
+		} else if server != nil && !slices.Contains(a.Servers, server) {
+			a.Servers = append(a.Servers, server)
+		}
 	}
-	return runtime
+	for _, at := range oneOrMore(n.Get("skills")) {
+		if skill, named := pick(st, at, "skill", st.allSkills()); named && !slices.Contains(a.Skills, skill) {
+			a.Skills = append(a.Skills, skill)
+		}
+	}
+	role, _ := pick(st, n.Get("role"), "role", st.allRoles())
+	a.System = agent.ExpandSkills(role, a.Skills)
+	if at := n.Get("memory"); at.Is(yamldoc.Map) {
+		st.problems.Errorf(at.Pos, "unsupported", "scopes, tags and limit are not supported in memory").WithHint("write memory: true")
+	} else {
+		a.Memory = st.boolean(at, "memory")
+	}
+}
+
+// restrain sets how far an agent may go.
+func (st *step) restrain(a *agent.Agent) {
+	n := st.yaml
+	a.Permissions = agent.Policy(st.choice(n.Get("permissions"), "permissions", string(agent.Manual), string(agent.Balanced), string(agent.Autonomous)))
+	a.MaxCalls = st.integer(n.Get("max_steps"), "max_steps", 1, a.MaxCalls)
+	a.MaxTokens = st.integer(n.Get("max_tokens"), "max_tokens", 1, 0)
+	a.Idle = st.duration(n.Get("idle_timeout"), "idle_timeout", a.Idle)
+	if at := n.Get("token_budget"); at != nil {
+		a.Allowance = &spend.Budget{Name: "the step's token_budget", Remedy: editTheFile, MaxTokens: st.tokens(at, "token_budget")}
+		name := st.liveName(at, "step "+st.node.ID+" of "+st.Name)
+		for st.live.Budgets[name] != nil { // ids are unique only in their own list
+			name += "'"
+		}
+		st.live.Budgets[name] = a.Allowance
+	}
 }
 
 // prompt joins the step's prompt and its guidance.

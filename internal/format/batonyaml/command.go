@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton/baton/internal/action/command"
 	"github.com/baton/baton/internal/format/batonyaml/lang"
+	"github.com/baton/baton/internal/format/source"
 	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 )
@@ -35,6 +36,9 @@ func (st *step) command() {
 	}
 	for _, item := range oneOrMore(n.Get("pass_env")) {
 		name := st.text(item, "a name in pass_env")
+		if name == source.TokenVar {
+			st.problems.Errorf(item.Pos, "value", "%s is never handed to a step", name)
+		}
 		action.PassEnv, st.secrets = append(action.PassEnv, name), append(st.secrets, st.Env[name])
 		if st.files.WasSet(name) {
 			action.Needs = append(action.Needs, name)

@@ -25,11 +25,13 @@ import (
 // Options are what a program gets from outside its files.
 type Options struct {
 	// Env is Baton's environment, for what stays live: commands and API keys.
-	Env      map[string]string
-	Agents   agent.Services
+	Env map[string]string
+	// Secrets are masked too, beside those that the files and Env hold.
+	Secrets  []string
+	Agents   *agent.Services
 	Accounts agent.Accounts
 	// The runtime of a step that names none is the first that is set of Model,
-	// the entry called Runtime, the file's default, and FallbackModel.
+	// the entry called Runtime, the file's default, the config's, and FallbackModel.
 	Model, FallbackModel *agent.Runtime
 	Runtime              string
 	// Verbs are those that uses: can name, beside workflow.run.
@@ -43,8 +45,10 @@ type Verb func(options program.Expr[map[string]any]) program.Action
 type Result struct {
 	Program *program.Program
 	// Secrets masks the variables and credentials that the program can meet.
-	Secrets  *secret.Masker
-	HasAgent bool
+	Secrets *secret.Masker
+	// Offer is what the files offer to agents, and Live the part that is not pinned.
+	Offer    *agent.Offer
+	Live     agent.Live
 	Warnings diag.List
 }
 
@@ -56,6 +60,8 @@ type compiler struct {
 	secrets  []string
 	trees    map[string]*yamldoc.Node // by file name; nil if it cannot be read
 	main     *unit
+	config   *unit // empty if there is none
+	live     agent.Live
 	units    map[string]*unit
 	flows    []*flow
 	// choosers call a workflow whose name is only known at run time.
@@ -76,14 +82,45 @@ func Compile(files *source.Set, options Options) (*Result, error) {
 	if _, err := files.ReadFile(files.Main); err != nil {
 		return nil, fmt.Errorf("read %s: %w", files.Main, err)
 	}
+	c, err := configure(files, options)
+	if err != nil {
+		return nil, err
+	}
+	c.main = nil
+	return c.result(c.program())
+}
+
+// Configure reads only the config of a set, for a main file of another format. The
+// result's program has limits, and no workflows.
+func Configure(files *source.Set, options Options) (*Result, error) {
+	c, err := configure(files, options)
+	if err != nil {
+		return nil, err
+	}
+	return c.result(&program.Program{Limits: c.limits, DryRun: c.config.dryRun})
+}
+
+func configure(files *source.Set, options Options) (*compiler, error) {
 	c := &compiler{
-		Options: options, files: files, limits: files.Limits,
-		secrets: append(agent.Keys(options.Env), command.Environ(options.Env).Passwords()...),
+		Options: options, files: files, limits: files.Limits, live: agent.NewLive(),
+		secrets: slices.Concat(options.Secrets, agent.Keys(options.Env), command.Environ(options.Env).Passwords()),
 		trees:   map[string]*yamldoc.Node{}, units: map[string]*unit{},
 	}
-	p := c.program()
+	if files.Config != "" {
+		if _, err := files.ReadFile(files.Config); err != nil {
+			return nil, fmt.Errorf("read %s: %w", files.Config, err)
+		}
+		if root := c.parse(files.Config); root != nil {
+			c.newUnit(files.Config, root)
+		}
+	}
+	c.main = cmp.Or(c.main, &unit{compiler: c})
+	c.config = c.main
+	return c, nil
+}
 
-	masker := secret.NewMasker(append(c.secrets, slices.Collect(maps.Values(files.Vars))...)...)
+func (c *compiler) result(p *program.Program) (*Result, error) {
+	masker := secret.NewMasker(append(c.secrets, slices.Collect(maps.Values(c.files.Vars))...)...)
 	for _, d := range c.problems {
 		d.File, d.Message, d.Hint, d.Excerpt = masker.Text(d.File), masker.Text(d.Message), masker.Text(d.Hint), masker.Text(d.Excerpt)
 	}
@@ -91,11 +128,12 @@ func Compile(files *source.Set, options Options) (*Result, error) {
 	if problems.Errors() > 0 {
 		return nil, problems
 	}
-	if _, ok := c.main.runtimes[c.Runtime]; c.Runtime != "" && !ok {
-		return nil, fmt.Errorf("%s has no runtime %q under runtimes: %s", files.Main, c.Runtime,
-			cmp.Or(diag.Suggestion(c.Runtime, keys(c.main.runtimes)), "declare one, or pass --model"))
+	offer := c.main.offer()
+	if c.Runtime != "" && offer.Runtimes[c.Runtime] == nil {
+		return nil, fmt.Errorf("%s has no runtime %q under runtimes: %s", cmp.Or(c.files.Config, c.files.Main), c.Runtime,
+			cmp.Or(diag.Suggestion(c.Runtime, keys(offer.Runtimes)), "declare one, or pass --model"))
 	}
-	return &Result{Program: p, Secrets: masker, HasAgent: c.main.defaultRuntime() != nil, Warnings: problems}, nil
+	return &Result{Program: p, Secrets: masker, Offer: offer, Live: c.live, Warnings: problems}, nil
 }
 
 func (c *compiler) program() *program.Program {
@@ -117,7 +155,7 @@ func (c *compiler) program() *program.Program {
 		f := u.singleWorkflow()
 		p.Entries[f.Name], p.Main = f.Workflow, f.Workflow
 	}
-	if c.problems.Errors() == 0 && len(c.flows) == 0 {
+	if c.problems.Errors() == 0 && len(c.flows) == 0 && !u.configures {
 		c.problems.Errorf(root.Pos, "config", "the file has nothing to run").WithHint("add steps, workflows or triggers")
 	}
 
@@ -127,7 +165,7 @@ func (c *compiler) program() *program.Program {
 	}
 	c.bindContexts()
 	program.CheckCalls(workflows, c.limits.CallDepth, &c.problems)
-	p.Limits, p.DryRun = c.limits, u.dryRun
+	p.Limits, p.DryRun = c.limits, u.dryRun || c.config.dryRun
 	return p
 }
 
@@ -135,8 +173,7 @@ func (c *compiler) program() *program.Program {
 func (c *compiler) parse(name string) *yamldoc.Node {
 	tree, seen := c.trees[name]
 	if !seen {
-		text, _ := c.files.ReadFile(name)
-		tree = yamldoc.Parse(name, text, c.limits, &c.problems)
+		tree = c.files.Tree(name, &c.problems)
 		c.trees[name], c.unread = tree, c.unread || tree == nil
 	}
 	return tree

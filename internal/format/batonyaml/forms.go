@@ -31,9 +31,10 @@ var (
 
 func init() {
 	commandForm = newForm("a command step", "command", "type args env pass_env workdir stdin on_interrupt", (*step).command)
-	agentForm = newForm("an agent step", "agent", "type prompt output_schema model runtime guidance max_tokens idle_timeout checkout", (*step).agent)
-	agentForm.keys.unsupported = words(`workspace workdir env background handoff watch expect_push memory session skill
-		isolation mcp thinking mode wait_timeout outcome_feedback outcome_key decide backend trust permissions`)
+	agentForm = newForm("an agent step", "agent", `type prompt output_schema model runtime guidance max_tokens idle_timeout checkout
+		mcp permissions max_steps token_budget role skills memory`, (*step).agent)
+	agentForm.keys.unsupported = words(`workspace workdir env background handoff watch expect_push session skill
+		isolation thinking mode wait_timeout outcome_feedback outcome_key decide backend trust`)
 	agentForm.keys.ignored = words("archive_when_done labels")
 	forms = []*form{
 		commandForm, agentForm,

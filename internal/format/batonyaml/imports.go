@@ -10,7 +10,7 @@ import (
 
 // document returns a file's top level, merged over those that it imports.
 func (u *unit) document(root *yamldoc.Node) *yamldoc.Node {
-	own := mended(withoutAnchors(root), documentKeys.known, "inputs outputs settings imports workflows runtimes")
+	own := mended(withoutAnchors(root), documentKeys.known, "inputs outputs settings imports workflows runtimes mcp_servers skills roles")
 	u.declareSettings(own, false) // an import's path may use one
 	var merged *yamldoc.Node
 	for _, imported := range u.importAll(own.Get("imports"), true) {

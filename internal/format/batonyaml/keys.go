@@ -28,8 +28,8 @@ var (
 	}
 	documentKeys = keySet{
 		what:  "the top level",
-		known: words("name description inputs outputs steps hooks timeout workflows triggers imports settings runtimes policy dry_run"),
-		unsupported: words(`connectors hosts vaults stores memory models checks gate pricing callable mcp_servers
+		known: words("name description inputs outputs steps hooks timeout workflows triggers imports settings runtimes policy dry_run mcp_servers skills roles pricing"),
+		unsupported: words(`connectors hosts vaults stores memory models checks gate callable
 			engines packs pack_trust plugin_trust plugins bots relays agent_guidance sandbox code`),
 		ignored: words("store update adopt_open_workspaces"),
 	}
@@ -38,13 +38,13 @@ var (
 		unsupported: words("group policy gate repo shadow callable"),
 	}
 	policyKeys = keySet{
-		what: "policy", known: words("max_fan_out"),
-		unsupported: words(`concurrency max_attempts_per_head backoff budget quiet_hours ignore pause_label
+		what: "policy", known: words("max_fan_out budget"),
+		unsupported: words(`concurrency max_attempts_per_head backoff quiet_hours ignore pause_label
 			rate_limits reply_to_bots shadow guidance agent_authored`),
 	}
 	runtimeKeys = keySet{
-		what: "a runtime", known: words("use base_url api_key api models default extends"),
-		unsupported: words("host isolation session budget bin tool command agent home server transport session_model connection headless_mode"),
+		what: "a runtime", known: words("use base_url api_key api models default extends budget"),
+		unsupported: words("host isolation session bin tool command agent home server transport session_model connection headless_mode"),
 	}
 	stepKeys = keySet{
 		what: "a step", known: words("id name if timeout retry continue_on_error compensate hooks extends for_each parallel concurrency"),

@@ -77,7 +77,7 @@ func (u *unit) runtime(name, n *yamldoc.Node) *runtime {
 	if n.Get("base_url") == nil && n.Get("api_key") == nil {
 		r.Endpoint = u.Accounts.Endpoint(provider, u.Env)
 	}
-	u.secrets = append(u.secrets, key)
+	u.secrets, r.Budget = append(u.secrets, key), u.windowBudget(n.Get("budget"), "the budget of the runtime "+name.Text)
 
 	if api := n.Get("api"); api != nil && provider == "anthropic" {
 		u.problems.Errorf(api.Pos, "key", "api chooses between OpenAI's APIs, and anthropic has only one")
@@ -88,13 +88,4 @@ func (u *unit) runtime(name, n *yamldoc.Node) *runtime {
 		r.Model = u.text(models.Get("default"), "the default model")
 	}
 	return r
-}
-
-func (u *unit) namedRuntime(name string) *runtime {
-	return cmp.Or(u.runtimes[name], u.main.runtimes[name])
-}
-
-// defaultRuntime returns the runtime of steps that name none, or nil.
-func (u *unit) defaultRuntime() *runtime {
-	return cmp.Or(u.Model, u.main.runtimes[u.Runtime], u.runtimes[u.preferred], u.main.runtimes[u.main.preferred], u.FallbackModel)
 }

@@ -22,10 +22,11 @@ type unit struct {
 	compiled  map[string]*flow
 	extended  map[string]bool // the workflows that others extend
 	top       *flow           // single, once it is compiled
-	runtimes  map[string]*runtime
-	preferred string // the runtime marked as the default
-	triggered *yamldoc.Node
-	dryRun    bool
+	offers
+	// configures is set if it offers anything, and so need have nothing to run.
+	configures bool
+	triggered  *yamldoc.Node
+	dryRun     bool
 	// connectors are those that the file declares, though none is supported.
 	connectors []string
 }
@@ -55,11 +56,12 @@ func (c *compiler) newUnit(file string, root *yamldoc.Node) *unit {
 		}
 	}
 	u.readPolicy(doc.Get("policy"))
-	u.readRuntimes(doc.Get("runtimes"))
+	u.readOffers(doc)
+	u.configures = slices.ContainsFunc(offerKeys, func(key string) bool { return doc.Get(key) != nil })
 	u.workflows, u.triggered = u.section("workflows", doc.Get("workflows")), doc.Get("triggers")
 	u.readSingle(doc)
 	if u != c.main {
-		for _, key := range []string{"policy", "dry_run"} {
+		for _, key := range []string{"policy", "pricing", "dry_run"} {
 			if field, ok := doc.Field(key); ok {
 				u.problems.Errorf(field.Key.Pos, "key", "%s holds for a whole run, so a called file cannot set it", key)
 			}
@@ -100,7 +102,10 @@ func (u *unit) readSingle(doc *yamldoc.Node) {
 }
 
 func (u *unit) readPolicy(n *yamldoc.Node) {
-	if u.object(n, policyKeys) && n.Get("max_fan_out") != nil {
+	if !u.object(n, policyKeys) {
+		return
+	}
+	if u.budget = u.windowBudget(n.Get("budget"), "policy.budget"); n.Get("max_fan_out") != nil {
 		const name = "policy.max_fan_out"
 		u.limits.FanOut = program.Limit{Name: name, Max: u.integer(n.Get("max_fan_out"), name, 1, u.limits.FanOut.Max)}
 	}

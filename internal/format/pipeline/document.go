@@ -127,7 +127,15 @@ func (k Kind) Produces() bool { return k == Task || k == Inline }
 
 // The choices of on_error, on_reject and context_mode. The first of each is its default.
 const (
-	Fail, Retry, Continue = "fail", "retry", "continue"
-	Rework, Stop, Skip    = "rework", "stop", "skip"
-	Auto, Selected, None  = "auto", "selected", "none"
+	Fail     = "fail"
+	Retry    = "retry"
+	Continue = "continue"
+
+	Rework = "rework"
+	Stop   = "stop"
+	Skip   = "skip"
+
+	Auto     = "auto"
+	Selected = "selected"
+	None     = "none"
 )

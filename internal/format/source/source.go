@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,23 +12,32 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 )
 
-// envFiles may lie beside the main file. The later one wins.
+// envFiles may lie beside the config and the main file. The later one wins.
 var envFiles = []string{"conductor.env", "baton.env"}
+
+// TokenVar holds the token of Baton's API. A step that had it could approve its own work.
+const TokenVar = "BATON_TOKEN"
 
 // A Set is everything that one program is compiled from. One made by [Open]
 // reads the disk and the environment, and fills its fields as it goes. One
 // decoded from JSON answers from those fields alone.
 type Set struct {
 	// Dir is the working directory, against which names are read.
-	Dir    string              `json:"dir"`
-	Main   string              `json:"main"`
+	Dir  string `json:"dir"`
+	Main string `json:"main"`
+	// Config, if set, is a second file, with what agents are offered.
+	Config string              `json:"config,omitempty"`
+	Home   string              `json:"home,omitempty"`
 	Limits program.Limits      `json:"limits"`
 	Files  map[string][]byte   `json:"files"`
 	Globs  map[string][]string `json:"globs"`
@@ -35,7 +45,8 @@ type Set struct {
 	// Passed names the variables that steps hand on, and that were set.
 	Passed map[string]bool `json:"passed,omitempty"`
 
-	live bool
+	live  bool
+	trees *sync.Map // a parsed for each name
 	// A variable is looked for in these, in this order.
 	env, fileVars, fallback map[string]string
 }
@@ -44,9 +55,49 @@ type Set struct {
 // which neither env nor an env file has a value.
 func Open(dir, main string, limits program.Limits, env, fallback map[string]string) *Set {
 	return &Set{
-		Dir: dir, Main: filepath.Clean(main), Limits: limits, live: true, env: env, fallback: fallback,
+		Dir: dir, Main: filepath.Clean(main), Home: env["HOME"], Limits: limits, live: true, env: env, fallback: fallback,
 		Files: map[string][]byte{}, Globs: map[string][]string{}, Vars: map[string]string{}, Passed: map[string]bool{},
 	}
+}
+
+// Pinned returns a set that answers from what s has read so far, and which any
+// number of compilers can share.
+func (s *Set) Pinned() *Set {
+	pinned := *s
+	pinned.live, pinned.env = false, nil
+	return &pinned
+}
+
+// Reopened returns a live set of the same files, whose variables fall back on those of s.
+func (s *Set) Reopened(env map[string]string) *Set {
+	now := Open(s.Dir, s.Main, s.Limits, env, s.Vars)
+	now.Main, now.Config, now.Home = s.Main, s.Config, s.Home
+	return now
+}
+
+type parsed struct {
+	root     *yamldoc.Node
+	problems diag.List
+}
+
+// Tree returns a file's YAML, or nil if it cannot be read, and adds its mistakes
+// to problems. It parses each file once, whoever asks.
+func (s *Set) Tree(name string, problems *diag.List) *yamldoc.Node {
+	if s.trees == nil {
+		s.trees = &sync.Map{}
+	}
+	known, _ := s.trees.Load(name)
+	tree, ok := known.(parsed)
+	if !ok {
+		if text, err := s.ReadFile(name); err == nil {
+			tree.root = yamldoc.Parse(name, text, s.Limits, &tree.problems)
+		}
+		s.trees.Store(name, tree)
+	}
+	for _, d := range tree.problems {
+		*problems = append(*problems, new(*d))
+	}
+	return tree.root
 }
 
 // WasSet reports whether a variable, whose value stays live, was set at first.
@@ -121,8 +172,11 @@ func (s *Set) Glob(dir, pattern string) ([]string, error) {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
-// Var returns a variable of the environment, or of an env file beside the main one.
+// Var returns a variable of the environment, or of an env file.
 func (s *Set) Var(name string) (text string, ok bool, err error) {
+	if name == TokenVar {
+		return "", false, errors.New("the API's token is never handed to a workflow")
+	}
 	if text, ok = s.Vars[name]; ok || !s.live {
 		return text, ok, nil
 	}
@@ -146,8 +200,13 @@ func (s *Set) readEnvFiles() error {
 		return nil
 	}
 	vars := map[string]string{}
-	for _, name := range envFiles {
-		name = filepath.Join(filepath.Dir(s.Main), name)
+	var names []string
+	for _, file := range []string{cmp.Or(s.Config, s.Main), s.Main} {
+		for _, name := range envFiles {
+			names = append(names, filepath.Join(filepath.Dir(file), name))
+		}
+	}
+	for _, name := range names {
 		text, err := s.read(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

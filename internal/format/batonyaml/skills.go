@@ -1,0 +1,68 @@
+package batonyaml
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/baton/baton/internal/action/agent"
+	"github.com/baton/baton/internal/format/yamldoc"
+)
+
+const skillFile = "SKILL.md"
+
+var frontMatter = regexp.MustCompile(`(?s)^(\s*---[ \t]*\n.*?\n)---[ \t]*(?:\n|$)`)
+
+// readSkills takes a list of folders, each of them a skill or holding skills.
+func (u *unit) readSkills(n *yamldoc.Node) {
+	u.skills = map[string]agent.Skill{}
+	for _, at := range oneOrMore(n) {
+		folder, ok := u.read(at, "a folder of skills")
+		if !ok {
+			continue
+		}
+		if rest, inHome := strings.CutPrefix(folder, "~/"); inHome {
+			folder = filepath.Join(u.files.Home, rest)
+		}
+		folder = beside(filepath.Dir(at.Pos.File.Name), folder)
+		own, _ := u.files.Glob(folder, skillFile) // the patterns are valid
+		inner, _ := u.files.Glob(folder, "*/"+skillFile)
+		if len(own)+len(inner) == 0 {
+			u.problems.Errorf(at.Pos, "import", "there is no %s in %s, or in a folder in it", skillFile, at.Text)
+		}
+		for _, name := range slices.Concat(own, inner) {
+			u.readSkill(name, at)
+		}
+	}
+}
+
+func (u *unit) readSkill(file string, at *yamldoc.Node) {
+	text, err := u.files.ReadFile(file)
+	if err != nil {
+		u.problems.Errorf(at.Pos, "import", "cannot read %s: %v", file, err)
+		return
+	}
+	match := frontMatter.FindSubmatch(text)
+	if match == nil {
+		u.problems.Errorf(at.Pos, "import", "%s does not start with front matter", file).WithHint("put its name and description between two lines of ---")
+		return
+	}
+	// Its other keys are for other programs.
+	head := yamldoc.Parse(file, match[1], u.limits, &u.problems)
+	if !u.expect(head, yamldoc.Map, "a skill's front matter") {
+		return
+	}
+	skill := agent.Skill{Name: filepath.Base(filepath.Dir(u.files.Abs(file))), Body: strings.ToValidUTF8(strings.TrimSpace(string(text[len(match[0]):])), "\uFFFD")}
+	if name := head.Get("name"); u.isText(name, "name") {
+		skill.Name = cmp.Or(name.Text, skill.Name)
+	}
+	if description := u.require(head, "description", "a skill"); u.isText(description, "description") {
+		skill.Description = strings.Join(strings.Fields(description.Text), " ")
+	}
+	if other, taken := u.skills[skill.Name]; taken && other != skill {
+		u.problems.Errorf(startOf(head), "duplicate", "another skill is named %q too", skill.Name)
+	}
+	u.skills[skill.Name] = skill
+}

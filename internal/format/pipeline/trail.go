@@ -1,0 +1,143 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/baton/baton/internal/action/objective/directive"
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/value"
+)
+
+const trailSlot = "trail"
+
+// An Entry says where a run begins. The zero value is the first step.
+type Entry struct {
+	Position int `json:"position,omitempty"`
+	// Trail is that of the runs which this one goes on from, and Origin the first of them.
+	Trail  []any  `json:"trail,omitempty"`
+	Origin string `json:"origin,omitempty"`
+	// Replay, if set, has only that one step run, on this briefing.
+	Replay *string `json:"replay,omitempty"`
+}
+
+// Reopen returns the entry of a run that goes on at a position from an ended one,
+// which began at e and has these records.
+func (e Entry) Reopen(run string, records []journal.Record, position int, guidance string) Entry {
+	trail := slices.Clone(e.Trail)
+	for _, rec := range records {
+		if rec.Kind != journal.Result || rec.Path.IsAside() || rec.Status != journal.Completed && rec.Failure == nil {
+			continue
+		}
+		outputs := rec.Outputs
+		if rec.Failure != nil {
+			outputs = map[string]any{"failed": true, "error": rec.Failure.Message}
+		}
+		trail = append(trail, map[string]any{"id": rec.Path.ID(), "outputs": outputs})
+	}
+	trail = append(trail, map[string]any{"id": value.JSON(position), "outputs": map[string]any{"reopened": true, "answer": guidance}})
+	return Entry{Position: position, Trail: trail, Origin: cmp.Or(e.Origin, run)}
+}
+
+// A visit is one ended attempt at a step. Its outputs are an [objective.Outcome],
+// an approval's, or a failure's.
+type visit struct {
+	position int
+	outputs  any
+}
+
+func (v visit) text(key string) string { return value.Text(value.Get(v.outputs, key)) }
+func (v visit) failed() bool           { return value.Get(v.outputs, "failed") == true }
+func (v visit) blocked() bool          { return v.text("question") != "" }
+
+func (v visit) rejects() bool {
+	return v.text("verdict") == string(directive.Fail) || value.Get(v.outputs, "approved") == false
+}
+
+// comment returns a step's output, a gate's reason or a reviewer's note.
+func (v visit) comment() string { return v.text("text") + v.text("note") }
+
+// A trail is what a run's visits so far come to.
+type trail struct {
+	// standing has each step's newest visit, unless that failed or was abandoned.
+	standing map[int]visit
+	// produced lists the visits that gave an output, by position, oldest first.
+	produced []int
+	// rejected holds the steps whose newest output was last judged, and turned down.
+	rejected       map[int]bool
+	loops, retries map[int]int
+	notes          []visit // approvals that were given with one
+	next           errand
+}
+
+// An errand is why the run is coming to a step again. It lasts until that step has
+// given an answer.
+type errand struct {
+	position         int
+	question, answer string
+	feedback         *visit
+	failure          string
+}
+
+func (t *trail) errand(position int) *errand {
+	if t.next.position != position {
+		t.next = errand{position: position}
+	}
+	return &t.next
+}
+
+func (c *compiler) trail(s program.Scope) *trail {
+	t := &trail{standing: map[int]visit{}, rejected: map[int]bool{}, loops: map[int]int{}, retries: map[int]int{}}
+	visits, _ := s.Step(trailSlot).([]any)
+	for _, entry := range slices.Concat(c.Entry.Trail, visits) {
+		position, _ := Position(journal.Path(value.Text(value.Get(entry, "id"))))
+		c.follow(t, visit{position, value.Get(entry, "outputs")})
+	}
+	return t
+}
+
+func (c *compiler) follow(t *trail, v visit) {
+	switch e := t.errand(v.position); {
+	case value.Get(v.outputs, "reopened") == true:
+		e.question, e.answer, t.retries[v.position] = "", v.text("answer"), 0
+	case v.failed():
+		e.failure = v.text("error")
+		t.retries[v.position]++
+		delete(t.standing, v.position)
+	case v.blocked():
+		e.question, e.answer, e.failure = v.text("question"), v.text("answer"), ""
+	case c.step(v.position).Kind.Produces():
+		t.standing[v.position], t.produced, t.next = v, append(t.produced, v.position), errand{}
+		delete(t.rejected, v.position)
+	default:
+		t.standing[v.position], t.next = v, errand{}
+		c.judge(t, v)
+	}
+}
+
+func (c *compiler) judge(t *trail, v visit) {
+	work := c.producerBefore(v.position)
+	if delete(t.rejected, work); v.rejects() && work >= 0 {
+		t.rejected[work] = true
+	}
+	switch note := v.text("note"); {
+	case c.sendsBack(v):
+		t.loops[v.position]++
+		t.errand(c.target(v.position)).feedback = &v
+	case v.rejects():
+		delete(t.standing, work)
+	case note != "" && note != "Approved.":
+		t.notes = append(t.notes, v)
+	}
+}
+
+// result returns the last output that stands.
+func (t *trail) result() string {
+	for _, position := range slices.Backward(t.produced) {
+		if v, stands := t.standing[position]; stands && !t.rejected[position] {
+			return v.text("text")
+		}
+	}
+	return ""
+}
