@@ -44,7 +44,7 @@ func expectReleaseNotes(t *testing.T, r *app.Report, summary string, calls int64
 	if strings.TrimSpace(got) != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
-	if want := (journal.Usage{Calls: calls, InputTokens: 100 * calls, OutputTokens: 10 * calls}); r.Usage != want {
+	if want := (journal.Usage{Calls: calls, InputTokens: 100 * calls, OutputTokens: 10 * calls}); tokensOf(r.Usage) != want {
 		t.Errorf("usage is %+v, want %+v", r.Usage, want)
 	}
 }

@@ -59,7 +59,7 @@ func messagesAPI() modelAPI {
 		begin: sse(`{"type":"message_start","message":{"content":[],"usage":{"input_tokens":10,"cache_read_input_tokens":70,"cache_creation_input_tokens":20}}}`,
 			`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`),
 		text:     sse(`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":%s}}`),
-		failure:  sse(`{"type":"error","error":{"type":"overloaded_error","message":%s}}`),
+		failure:  sse(`{"type":"error","error":{"type":"api_error","message":%s}}`),
 		finished: end("end_turn"), truncated: end("max_tokens"), refused: end("refusal"),
 	}
 }

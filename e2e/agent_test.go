@@ -30,6 +30,11 @@ func agentOutput(r *app.Report, key string) string {
 	return value.Text(value.Get(r.Steps[len(r.Steps)-1].Outputs, key))
 }
 
+// tokensOf leaves out what is said of cost.
+func tokensOf(u app.Usage) journal.Usage {
+	return journal.Usage{Calls: u.Calls, InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, CacheReadTokens: u.CacheReadTokens, CacheWriteTokens: u.CacheWriteTokens}
+}
+
 func agentDataDir(u *user) string {
 	const name = "BATON_HOME="
 	return u.env[slices.IndexFunc(u.env, func(v string) bool { return strings.HasPrefix(v, name) })][len(name):]
@@ -40,7 +45,7 @@ func TestAgentReply(t *testing.T) {
 		s := api.serve(t, api.says("Quite good.\n"), api.says(goodScore))
 		u := s.user(t, "max_tokens: 77, guidance: Be brief.")
 		r := u.run(0, "run", "w.yaml")
-		if agentOutput(r, "text") != "Quite good." || agentOutput(r, "agent_id") == "" || r.Usage != callUsage || r.Steps[0].Usage != callUsage {
+		if agentOutput(r, "text") != "Quite good." || agentOutput(r, "agent_id") == "" || tokensOf(r.Usage) != callUsage || tokensOf(r.Steps[0].Usage) != callUsage {
 			t.Errorf("got %+v", r)
 		}
 		call := s.received()[0]
@@ -70,13 +75,13 @@ func TestAgentFailures(t *testing.T) {
 			{"refused", "", api.sends(goodScore, api.refused), "the model refused", 1},
 			{"stream stops", "", api.sends(goodScore, ""), "the stream ended before the reply did", 1},
 			{"connection drops", "", inTurn(api.sends(goodScore, ""), drop), "the stream ended before the reply did", 1},
-			{"error event", "", api.breaksOff(goodScore, "Overloaded"), "the model API broke off: Overloaded", 1},
+			{"error event", "", api.breaksOff(goodScore, "Oops"), "the model API broke off: Oops", 1},
 			{"too long", "", api.says(goodScore + strings.Repeat(" ", 4000)), "BATON_MAX_OUTPUT_BYTES", 1},
 			{"silent", "idle_timeout: 1s", staysSilent, "silent for 1s", 0},
 			{"falls silent", "idle_timeout: 1s", inTurn(api.sends(goodScore, ""), staysSilent), "silent for 1s", 1},
 			{"no answer", "", drop, "the model API cannot be reached", 0},
 			{"401", "", answersStatus(401, `{"error":{"message":"bad key"}}`), "answered 401 Unauthorized: bad key", 0},
-			{"429", "", answersStatus(429, `{"error":"slow down"}`), "answered 429 Too Many Requests: slow down", 0},
+			{"429 for good", "", answersStatus(429, `{"error":"request too large"}`), "answered 429 Too Many Requests: request too large", 0},
 			{"500", "", answersStatus(500, ""), "answered 500 Internal Server Error", 0},
 			{"502 page", "", answersStatus(502, "<h1>\nOops\n</h1>"+strings.Repeat(" filler", 9999)), "answered 502 Bad Gateway: <h1> Oops </h1>", 0},
 			{"200 page", "", answersStatus(200, goodScore), "not a stream", 0},
@@ -113,10 +118,10 @@ steps: [ { type: agent, %s } ]`, s.url, keys))
 func TestAgentRetryCountsEveryAttempt(t *testing.T) {
 	t.Parallel()
 	api := messagesAPI()
-	s := api.serve(t, answersStatus(429, ""), api.breaksOff("Hm", "Overloaded"), api.says("Good."))
+	s := api.serve(t, answersStatus(500, ""), api.breaksOff("Hm", "Oops"), api.says("Good."))
 	r := s.user(t, "retry: { max: 2, backoff: 1ms }").run(0, "run", "w.yaml")
 	want := journal.Usage{Calls: 2, InputTokens: 20, OutputTokens: 5, CacheReadTokens: 140, CacheWriteTokens: 40}
-	if agentOutput(r, "text") != "Good." || r.Steps[0].Attempt != 3 || r.Usage != want {
+	if agentOutput(r, "text") != "Good." || r.Steps[0].Attempt != 3 || tokensOf(r.Usage) != want {
 		t.Errorf("got %+v", r)
 	}
 }
