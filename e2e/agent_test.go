@@ -236,7 +236,7 @@ func TestAgentResumeRepeatsNoFinishedCall(t *testing.T) {
 			p.signal(signal)
 
 			r := u.run(0, "resume", "last")
-			if got := s.stages(); got != "native prompted corrected corrected" || agentOutput(r, "score") != "7" || r.Usage.Calls != 3 {
+			if got := s.stages(); got != "native prompted corrected corrected" || agentOutput(r, "score") != "7" || r.Usage.Calls-r.Usage.EstimatedCalls != 3 {
 				t.Fatalf("got %q and %+v", got, r)
 			}
 			if calls := s.received(); value.JSON(calls[2].body) != value.JSON(calls[3].body) {
