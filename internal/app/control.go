@@ -62,15 +62,6 @@ func (a *App) Resume(ctx context.Context, id string, r Resumption, w Watcher) er
 	return a.deliver(ctx, id, w, messages...)
 }
 
-// IsPausing reports whether the last word among a run's messages is to pause.
-func IsPausing(messages []journal.Message) bool {
-	paused := false
-	for _, m := range messages {
-		paused = m.Request == journal.Pause || paused && m.Request != journal.Unpause
-	}
-	return paused
-}
-
 // Stalled returns the runs that could go on, but that no process is advancing.
 func (a *App) Stalled(ctx context.Context) ([]string, error) {
 	s, err := a.Store(ctx)

@@ -51,29 +51,35 @@ func newReport(run store.Run, records []journal.Record) *Report {
 
 // Report returns a run with its steps and what it waits for.
 func (a *App) Report(ctx context.Context, id string) (*Report, error) {
+	report, _, err := a.History(ctx, id)
+	return report, err
+}
+
+// History is [App.Report] with the records that it was made from, masked.
+func (a *App) History(ctx context.Context, id string) (*Report, []journal.Record, error) {
 	s, err := a.Store(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// The row is read first, so the records are at least as new as its status.
 	run, err := s.Run(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	records, err := s.Records(ctx, id, 0)
 	report := newReport(run, records)
 	if err != nil || run.Status.Ended() {
-		return report, err
+		return report, records, err
 	}
-	// An approval is closed once it is decided, though the run may not know yet.
+	// A question is closed once it is answered, though the run may not know yet.
 	messages, err := s.Messages(ctx, id, 0)
-	report.Pausing = IsPausing(messages)
 	decided := map[journal.Path]bool{}
 	for _, m := range messages {
 		decided[m.Wait] = true
+		report.Pausing = m.Request == journal.Pause || report.Pausing && m.Request != journal.Unpause
 	}
 	report.Waits = slices.DeleteFunc(report.Waits, func(w Wait) bool { return decided[w.Path] })
-	return report, err
+	return report, records, err
 }
 
 // Runs returns the newest runs, newest first, without their steps and waits.

@@ -19,8 +19,11 @@ import (
 	"github.com/baton/baton/internal/action/agent/anthropic"
 	"github.com/baton/baton/internal/action/agent/openai"
 	"github.com/baton/baton/internal/app"
+	"github.com/baton/baton/internal/app/pipelines"
 	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/format/source"
 	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/process"
 )
 
 // The exit statuses.
@@ -75,12 +78,15 @@ func Main() int {
 		name, text, _ := strings.Cut(variable, "=")
 		s.env[name] = text
 	}
+	if s.env[source.TokenVar] != "" {
+		process.Conceal(source.TokenVar)
+	}
 	s.out, s.err = newScreen(os.Stdout, s.env), newScreen(os.Stderr, s.env)
 	s.keyboard = newKeyboard(os.Stdin, s.err)
 
 	dir, err := os.Getwd()
 	if err == nil {
-		s.app = app.New(app.Config{Dir: dir, Env: s.env, Models: map[agent.API]agent.Connector{
+		s.app = app.New(app.Config{Dir: dir, Env: s.env, Catalog: pipelines.Catalog{}, Models: map[agent.API]agent.Connector{
 			agent.Messages: anthropic.Connect, agent.Responses: openai.ConnectResponses, agent.Chat: openai.ConnectChat,
 		}})
 		err = errors.Join(s.root().ExecuteContext(ctx), s.app.Close())
@@ -135,6 +141,7 @@ Wherever RUN is asked for, give a run's id, the start of it, or "last".`,
 		{"Look at runs:", []*cobra.Command{s.runsCommand(), s.logsCommand()}},
 		{"Answer a run:", []*cobra.Command{s.decideCommand(true), s.decideCommand(false), s.signalCommand()}},
 		{"Control a run:", []*cobra.Command{s.pauseCommand(), s.resumeCommand(), s.cancelCommand(), s.retryCommand()}},
+		{"Keep running:", []*cobra.Command{s.serveCommand(), s.memoryCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -26,3 +27,7 @@ func table() []process {
 	}
 	return all
 }
+
+// Conceal takes a variable out of this process's environment. The system still
+// shows it to the same user.
+func Conceal(name string) { _ = os.Unsetenv(name) }

@@ -36,15 +36,23 @@ func DefaultLimits() Limits {
 // Override returns the limits, with those that an environment sets by name.
 func (l Limits) Override(env map[string]string) (Limits, error) {
 	for _, limit := range []*Limit{&l.FileBytes, &l.Nesting, &l.CallDepth, &l.FanOut, &l.OutputBytes} {
-		text := env[limit.Name]
-		if text == "" {
-			continue
+		var err error
+		if *limit, err = limit.Override(env); err != nil {
+			return l, err
 		}
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 1 {
-			return l, fmt.Errorf("%s must be a positive whole number, not %q", limit.Name, text)
-		}
-		limit.Max = n
 	}
 	return l, nil
+}
+
+// Override returns the limit as an environment sets it, or else as it is.
+func (l Limit) Override(env map[string]string) (Limit, error) {
+	text := env[l.Name]
+	if text == "" {
+		return l, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return l, fmt.Errorf("%s must be a positive whole number, not %q", l.Name, text)
+	}
+	return Limit{l.Name, n}, nil
 }

@@ -48,6 +48,15 @@ func (s *Store) Edit(edit func(*Docs) error) error {
 	return s.writer.do(func(t *tx) error { return s.edit(t, edit) })
 }
 
+// Edit is [Store.Edit] for an edit that gives something.
+func Edit[T any](s *Store, edit func(*Docs) (T, error)) (result T, err error) {
+	err = s.Edit(func(d *Docs) (err error) {
+		result, err = edit(d)
+		return err
+	})
+	return result, err
+}
+
 func (s *Store) edit(t *tx, edit func(*Docs) error) error {
 	if _, err := t.exec(`SAVEPOINT edit`); err != nil {
 		return err

@@ -1,0 +1,121 @@
+// Package server is the daemon: it carries runs in the background, and answers
+// HTTP. Its handlers only translate; the operations are those of package app.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/baton/baton/internal/app"
+	"github.com/baton/baton/internal/app/pipelines"
+	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/server/telemetry"
+	"github.com/baton/baton/internal/store"
+)
+
+// DefaultMaxBody bounds a request's body, in bytes.
+var DefaultMaxBody = program.Limit{Name: "BATON_MAX_REQUEST_BYTES", Max: 25 << 20}
+
+// Config describes a server.
+type Config struct {
+	App *app.App
+	// Config is what stored pipelines are offered. Its workflows and those of Files
+	// can be started by name.
+	Config *app.Loaded
+	Files  []*app.Loaded
+	// Budget, if set, is that of a run whose request has none.
+	Budget journal.Money
+
+	// Token is what a request must bear. Without one, the server listens only on loopback.
+	Token string
+	// Hosts are the names by which it may be reached, beside localhost and addresses.
+	Hosts   []string
+	MaxBody program.Limit
+	// Grace is how long a shutdown waits for requests and effects in flight.
+	Grace time.Duration
+
+	Log *slog.Logger
+	// Traces sends traces where OpenTelemetry's own variables say.
+	Traces  bool
+	Version string
+	// Ready, if set, is called when requests are being answered.
+	Ready func()
+}
+
+type server struct {
+	Config
+	store   *store.Store
+	desk    *pipelines.Desk
+	metrics *telemetry.Metrics
+}
+
+// Serve works until ctx ends, and then shuts down. It closes the listener.
+func Serve(ctx context.Context, listener net.Listener, config Config) error {
+	defer listener.Close()
+	if address, ok := listener.Addr().(*net.TCPAddr); config.Token == "" && (!ok || !address.IP.IsLoopback()) {
+		return fmt.Errorf("without a token the server listens only on loopback, not on %s", listener.Addr())
+	}
+	opened, err := config.App.Store(ctx)
+	if err != nil {
+		return err
+	}
+	s := &server{Config: config, store: opened, desk: pipelines.New(config.App, opened, config.Config, config.Log), metrics: telemetry.NewMetrics(opened)}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	handler, err := s.handler(ctx)
+	if err != nil {
+		return err
+	}
+	observers := []app.Observer{s.desk, s.metrics, telemetry.Logs{Logger: s.Log}}
+	if s.Traces {
+		traces, err := telemetry.NewTraces(ctx, opened, s.Version, s.Log)
+		if err != nil {
+			return err
+		}
+		defer traces.Close()
+		observers = append(observers, traces)
+	}
+	stopRuns, err := s.App.Serve(ctx, app.Serving{Log: s.Log, Observers: observers, Budget: s.Budget})
+	if err != nil {
+		return err
+	}
+	return s.run(ctx, listener, handler, stopRuns)
+}
+
+func (s *server) run(ctx context.Context, listener net.Listener, handler http.Handler, stopRuns func(context.Context)) error {
+	web := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var parts sync.WaitGroup
+	var failure error
+	parts.Go(func() { s.desk.Tend(ctx) })
+	parts.Go(func() {
+		defer stop()
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			failure = err
+		}
+	})
+	if s.Ready != nil {
+		s.Ready()
+	}
+	<-ctx.Done()
+
+	s.Log.Info("shutting down", "grace", s.Grace.String())
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Grace)
+	defer cancel()
+	parts.Go(func() { stopRuns(grace) })
+	if web.Shutdown(grace) != nil {
+		_ = web.Close()
+	}
+	parts.Wait()
+	return failure
+}
