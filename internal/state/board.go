@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/store"
@@ -17,6 +18,8 @@ type Posting struct {
 	Agent     string     `json:"agent"`
 	Artifacts []Artifact `json:"artifacts"`
 	Time      time.Time  `json:"time"`
+	// Withdrawn keeps it off the board.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 }
 
 // An Artifact is a titled piece of work.
@@ -33,7 +36,10 @@ func (p Posting) Place() store.Place {
 const postings store.Collection[Posting] = "posting"
 
 // Board returns a pipeline's postings, oldest first.
-func Board(d *store.Docs, scope string) ([]*Posting, error) { return postings.Under(d, scope) }
+func Board(d *store.Docs, scope string) ([]*Posting, error) {
+	all, err := postings.Under(d, scope)
+	return slices.DeleteFunc(all, func(p *Posting) bool { return p.Withdrawn }), err
+}
 
 // Post replaces what the same step published earlier in the same run. With no
 // artifacts, it only takes that down.
@@ -52,9 +58,29 @@ func Post(d *store.Docs, p Posting) error {
 	return postings.Put(d, &p)
 }
 
+// SetWithdrawn takes what a step published in a run off the board, or puts it back.
+func SetWithdrawn(d *store.Docs, scope, run string, position int, withdrawn bool) error {
+	p, err := postings.Named(d, Posting{Scope: scope, Run: run, Position: position}.Place().Name)
+	if p == nil || p.Withdrawn == withdrawn {
+		return err
+	}
+	p.Withdrawn = withdrawn
+	return postings.Put(d, p)
+}
+
+// TakeOver is [Wipe] for a run that calls it before each of its postings. Only the
+// first call has to read the whole board.
+func TakeOver(d *store.Docs, scope, run string) error {
+	oldest, err := postings.Oldest(d, scope, 1)
+	if len(oldest) == 0 || oldest[0].Run == run {
+		return err
+	}
+	return Wipe(d, scope, run)
+}
+
 // Wipe takes down a pipeline's postings, but for those of the given run.
 func Wipe(d *store.Docs, scope, spared string) error {
-	board, err := Board(d, scope)
+	board, err := postings.Under(d, scope)
 	for i := 0; i < len(board) && err == nil; i++ {
 		if board[i].Run != spared {
 			err = postings.Delete(d, board[i].ID)

@@ -53,9 +53,12 @@ type listedEntry struct {
 	Updated time.Time `json:"updated_at"`
 }
 
+// schemas saves working out the tools' schemas again for each step.
+var schemas = mcp.NewSchemaCache()
+
 // server returns a server that can reach this shelf's scope and no other.
 func (s openShelf) server() toolbox.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: StateServer}, nil)
+	server := mcp.NewServer(&mcp.Implementation{Name: StateServer}, &mcp.ServerOptions{SchemaCache: schemas})
 	offer(server, s, "workflow_state_list", "List the keys that this workflow keeps between runs, without their values.", false, s.list)
 	offer(server, s, "workflow_state_get", "Read a value that this workflow keeps between runs.", false, s.get)
 	offer(server, s, "workflow_state_set", "Keep a short text, such as a cursor, for later steps and runs of this workflow.", true, s.set)

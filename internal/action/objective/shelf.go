@@ -3,6 +3,7 @@ package objective
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/baton/baton/internal/program"
@@ -53,62 +54,63 @@ func (s openShelf) edit(ctx context.Context, edit func(*store.Docs) error) error
 	return opened.Edit(edit)
 }
 
+// origin returns the run that this one publishes as. To the board, a run and its
+// retries are one: a retry keeps some of the work, and replaces or rejects the rest.
+func (s openShelf) origin(d *store.Docs) (string, error) {
+	for id := s.Run; ; {
+		run, err := d.Run(id)
+		if errors.Is(err, store.ErrNotFound) {
+			return id, nil
+		} else if err != nil || run.RetryOf == "" {
+			return id, err
+		}
+		id = run.RetryOf
+	}
+}
+
+// editBoard gives edit the run's origin.
+func (s openShelf) editBoard(ctx context.Context, edit func(d *store.Docs, run string) error) error {
+	return s.edit(ctx, func(d *store.Docs) error {
+		run, err := s.origin(d)
+		if err != nil {
+			return err
+		}
+		return edit(d, run)
+	})
+}
+
 func (s openShelf) read(ctx context.Context) (outside Outside, err error) {
 	err = s.view(ctx, func(d *store.Docs) error {
 		if outside.State, err = state.List(d, s.Scope); err == nil && s.Cumulative {
-			outside.Board, err = state.Board(d, s.Scope)
+			outside.Board, err = s.earlier(d)
 		}
 		return err
 	})
-	outside.Board = slices.DeleteFunc(outside.Board, func(p *state.Posting) bool { return p.Run == s.Run })
 	return outside, err
+}
+
+// earlier returns what other runs have published.
+func (s openShelf) earlier(d *store.Docs) ([]*state.Posting, error) {
+	run, err := s.origin(d)
+	if err != nil {
+		return nil, err
+	}
+	board, err := state.Board(d, s.Scope)
+	return slices.DeleteFunc(board, func(p *state.Posting) bool { return p.Run == run }), err
 }
 
 // publish does no harm if it is repeated.
 func (s openShelf) publish(ctx context.Context, artifacts []Artifact) error {
-	posting := state.Posting{Scope: s.Scope, Run: s.Run, Position: s.Position, Agent: s.Agent}
+	posting := state.Posting{Scope: s.Scope, Position: s.Position, Agent: s.Agent}
 	for _, a := range artifacts {
 		posting.Artifacts = append(posting.Artifacts, state.Artifact{Title: state.NewText(a.Title, s.mask), Body: state.NewText(a.Body, s.mask)})
 	}
-	return s.edit(ctx, func(d *store.Docs) error {
-		if !s.Cumulative {
-			if err := state.Wipe(d, s.Scope, s.Run); err != nil {
+	return s.editBoard(ctx, func(d *store.Docs, run string) error {
+		if posting.Run = run; !s.Cumulative {
+			if err := state.TakeOver(d, s.Scope, run); err != nil {
 				return err
 			}
 		}
 		return state.Post(d, posting)
 	})
-}
-
-// A Withdrawal takes rejected work off a cumulative board, where later runs would find it.
-type Withdrawal struct {
-	Store     store.Opener
-	Shelf     Shelf
-	Positions program.Expr[[]int]
-}
-
-// Label implements [program.Action].
-func (w *Withdrawal) Label() string { return "withdraw rejected artifacts" }
-
-// Resolve implements [program.Action].
-func (w *Withdrawal) Resolve(s program.Scope) (program.Effect, error) {
-	positions, err := w.Positions(s)
-	return &withdrawing{positions, w}, err
-}
-
-type withdrawing struct {
-	Positions []int `json:"positions"`
-	action    *Withdrawal
-}
-
-func (w *withdrawing) Rehearse() (string, map[string]any) { return w.action.Label(), map[string]any{} }
-
-func (w *withdrawing) Perform(ctx context.Context, task program.Task) (any, error) {
-	shelf := w.action.Shelf.open(w.action.Store, task)
-	for _, shelf.Position = range w.Positions {
-		if err := shelf.publish(ctx, nil); err != nil {
-			return nil, err
-		}
-	}
-	return map[string]any{}, nil
 }

@@ -55,7 +55,7 @@ func (a *Action) pursue(ctx context.Context, c *agent.Conversation, prompt strin
 		case done:
 			return a.deliver(m, artifacts), c.CheckAllowance(ctx)
 		case turn == a.Turns:
-			return Outcome{Question: fmt.Sprintf("The agent has not finished after %d more turns (max_steps). How should it go on?", turn)}, nil
+			return Outcome{Question: fmt.Sprintf("The agent has used up its turns (max_steps: %d) and has not finished. How should it go on?", turn)}, nil
 		case idle == mostIdleTurns:
 			return Outcome{Question: fmt.Sprintf("The agent has made no progress in %d turns. How should it go on?", idle)}, nil
 		}

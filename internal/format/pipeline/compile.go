@@ -52,8 +52,13 @@ func InFile(doc *Document, path string) *Pipeline {
 	}
 	p := &Pipeline{Document: *doc}
 	p.Scope = lasting(p.workflow().ExportID, "file "+path)
+	namesakes := map[string]int{}
 	for _, a := range doc.Agents {
-		p.AgentKeys = append(p.AgentKeys, lasting(a.ExportID, p.Scope+" "+a.Title))
+		key := lasting(a.ExportID, p.Scope+" "+a.Title)
+		if namesakes[key]++; namesakes[key] > 1 {
+			key = fmt.Sprintf("%d of %s", namesakes[key], key)
+		}
+		p.AgentKeys = append(p.AgentKeys, key)
 	}
 	return p
 }
@@ -152,6 +157,16 @@ func (c *compiler) producerBefore(position int) int {
 	for position--; position >= 0 && !c.produces(position); position-- {
 	}
 	return position
+}
+
+// judged returns the position whose work a gate or an approval decides on, or -1.
+func (c *compiler) judged(position int) int {
+	if c.step(position).ContextMode == Selected {
+		if upstream := c.upstream(position); len(upstream) > 0 {
+			return upstream[len(upstream)-1]
+		}
+	}
+	return c.producerBefore(position)
 }
 
 func (c *compiler) produces(position int) bool {

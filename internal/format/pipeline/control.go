@@ -3,13 +3,10 @@ package pipeline
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/action/objective"
 	"github.com/baton/baton/internal/program"
-	"github.com/baton/baton/internal/value"
 )
 
 // when returns a condition on how the node's latest visit went.
@@ -39,8 +36,8 @@ func (c *compiler) approval(n *program.Node, position int) {
 			return cmp.Or(strings.TrimSpace(expand(step.Instructions, c.facts(s, position).lookup)), c.Label(position)), nil
 		},
 		Show: func(s program.Scope) ([]any, error) {
-			if work := c.producerBefore(position); work >= 0 {
-				return []any{c.handOff(c.trail(s), work)}, nil
+			if work := c.judged(position); work >= 0 {
+				return []any{c.handOff(c.trail(s).seenFrom(position, work), work)}, nil
 			}
 			return []any{}, nil
 		},
@@ -79,28 +76,6 @@ func (c *compiler) loopBack(n *program.Node, position int, source string) {
 	}
 	spent := &program.Cond{Holds: func(s program.Scope) bool { return rejected.Holds(s) && c.trail(s).loops[position] > c.MaxLoops }}
 	n.Next = append(n.Next,
-		program.Jump{When: spent, Fail: fail(fmt.Sprintf("still rejected after %d loop-backs (max_loops)", c.MaxLoops))},
+		program.Jump{When: spent, Fail: fail(fmt.Sprintf("rejected again, and the loop-backs are used up (max_loops: %d)", c.MaxLoops))},
 		program.Jump{When: rejected, To: c.index(target)})
-}
-
-// withdrawals keep the work that a run ends up having rejected from later runs.
-func (c *compiler) withdrawals() []program.Hook {
-	judges := slices.ContainsFunc(c.Workflow.Steps, func(s Step) bool { return !s.Kind.Produces() })
-	if c.ClearArtifacts || !judges || c.Entry.Replay != nil {
-		return nil
-	}
-	var hooks []program.Hook
-	for _, phase := range []program.Phase{program.AtDone, program.AtFail, program.AtStop} {
-		positions := func(s program.Scope) ([]int, error) {
-			t := c.trail(s)
-			// A rejection that stops the run does not get into the trail.
-			if phase == program.AtStop && value.Get(s.Var(program.VarRun), "reason") != "cancelled" && len(t.produced) > 0 {
-				t.rejected[t.produced[len(t.produced)-1]] = true
-			}
-			return slices.Sorted(maps.Keys(t.rejected)), nil
-		}
-		action := &objective.Withdrawal{Store: c.offer.Base.Services.Store, Shelf: c.shelf(), Positions: positions}
-		hooks = append(hooks, program.Hook{At: phase, Node: &program.Node{ID: "withdraw", Slot: "withdraw", Body: &program.Do{Action: action}}})
-	}
-	return hooks
 }

@@ -18,7 +18,7 @@ func (c *compiler) facts(s program.Scope, position int) facts {
 			if t == nil {
 				t = c.trail(s)
 			}
-			f[expr] = t.standing[source].comment()
+			f[expr] = t.seenFrom(position, source).output()
 		} else if expr == "run.input" {
 			f[expr] = brief(s)
 		}

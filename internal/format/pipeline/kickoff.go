@@ -28,14 +28,13 @@ OBJECTIVE_COMPLETE: FAIL: <what must change>`
 // A kickoff is the preamble of one attempt, less what comes from outside the run.
 // Its fields are in the order of the sections.
 type kickoff struct {
-	Brief    string
-	Notes    []string
-	Question string
-	Answer   string
-	Feedback string
-	Failure  string
-	HandOff  string
-	Board    []boardEntry
+	Brief     string
+	Notes     []string
+	Exchanges []exchange
+	Feedback  string
+	Failure   string
+	HandOff   string
+	Board     []boardEntry
 	// Index is set if the step can reach the state.
 	Index        bool
 	Contract     string
@@ -69,11 +68,11 @@ func (c *compiler) briefing(position int, index bool) program.Expr[objective.Bri
 		t := c.trail(s)
 		e := t.errand(position)
 		k := &kickoff{
-			Brief: brief(s), Question: e.question, Answer: e.answer, Failure: e.failure,
+			Brief: brief(s), Exchanges: e.exchanges, Failure: e.failure,
 			Index: index, Instructions: step.Instructions, Facts: c.facts(s, position),
 		}
-		for _, v := range t.notes {
-			k.Notes = append(k.Notes, "- "+v.comment())
+		for _, note := range t.notes {
+			k.Notes = append(k.Notes, "- "+note)
 		}
 		if v := e.feedback; v != nil {
 			k.Feedback = fmt.Sprintf("%q rejected the work and sent it back. Address this:\n%s", c.Label(v.position), cmp.Or(v.comment(), "(no reason was given)"))
@@ -109,11 +108,11 @@ func (c *compiler) inherit(k *kickoff, t *trail, position int) {
 	k.inherits = map[inheritance]string{}
 	for i, source := range upstream {
 		k.inherits[inheritance{source, c.AgentKeys[*c.step(source).Agent]}] = c.author(source)
+		v := t.seenFrom(position, source)
 		if i == len(upstream)-1 {
-			k.HandOff = c.handOff(t, source)
+			k.HandOff = c.handOff(v, source)
 			continue
 		}
-		v := t.standing[source]
 		texts := v.artifacts()
 		// A step that was picked by hand counts even if it published nothing.
 		if len(texts) == 0 && c.step(position).ContextMode == Selected && v.text("text") != "" {
@@ -129,8 +128,7 @@ func (c *compiler) author(position int) string {
 	return c.Document.Agents[*c.step(position).Agent].Title
 }
 
-func (c *compiler) handOff(t *trail, source int) string {
-	v := t.standing[source]
+func (c *compiler) handOff(v visit, source int) string {
 	body := agent.Join("\n\n", append([]string{v.text("prose")}, v.artifacts()...)...)
 	if body == "" {
 		return fmt.Sprintf("The previous step (%s) produced no output in this run.", c.author(source))
@@ -151,9 +149,9 @@ func artifact(title, body string) string { return "[" + title + "]\n" + body }
 
 // Text implements [objective.Briefing].
 func (k *kickoff) Text(outside objective.Outside) string {
-	guidance := agent.Join("\n\n", k.Answer, outside.Guidance)
-	if k.Question != "" {
-		guidance = fmt.Sprintf("The question was: %s\nThe answer: %s", k.Question, cmp.Or(guidance, "use your own judgement, and go on."))
+	var guidance []string
+	for _, e := range k.Exchanges {
+		guidance = append(guidance, e.String())
 	}
 	index := ""
 	if k.Index {
@@ -162,7 +160,7 @@ func (k *kickoff) Text(outside objective.Outside) string {
 	return agent.Join(objective.Divider,
 		headed("The brief for this run:", k.Brief),
 		headed("Reviewer directives, which hold for the rest of this run:", strings.Join(k.Notes, "\n")),
-		headed("Guidance from a person, to unblock this step:", guidance),
+		headed("Guidance from a person, to unblock this step:", agent.Join("\n\n", append(guidance, outside.Guidance)...)),
 		k.Feedback,
 		headed("Your previous attempt failed. Do not run into this again:", k.Failure),
 		k.HandOff,
@@ -171,6 +169,13 @@ func (k *kickoff) Text(outside objective.Outside) string {
 		k.Contract,
 		headed("Instructions for this step:", expand(k.Instructions, k.Facts.with(outside.State))),
 	)
+}
+
+func (e exchange) String() string {
+	if e.Question == "" {
+		return e.Answer
+	}
+	return fmt.Sprintf("The question was: %s\nThe answer: %s", e.Question, cmp.Or(strings.TrimSpace(e.Answer), "use your own judgement, and go on."))
 }
 
 func headed(heading, body string) string {

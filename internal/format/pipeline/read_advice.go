@@ -138,6 +138,9 @@ func (a stepAdvisor) checkSources() {
 			a.hintRange(a.problems.Warnf(pos(), "repaired", "there is no step %s, so it is dropped", chunk))
 		case source == a.position:
 			a.problems.Warnf(pos(), "repaired", "step %d is this step, so it is dropped", source).WithHint("steps are counted from 0")
+		case a.steps[source].Kind == Gate || a.steps[source].Kind == Approval:
+			a.problems.Warnf(pos(), "repaired", "step %d only judges, and hands nothing on, so it is dropped", source).
+				WithHint("name the step that did the work; {{step.%d.output}} gives the reason or the note", source)
 		default:
 			a.checkOrder(pos, source)
 		}
@@ -172,6 +175,8 @@ func (a stepAdvisor) checkPlaceholders() {
 			a.hintRange(a.problems.Warnf(pos(), "reference", "{{%s}} names a step that does not exist", expr))
 		case isStep:
 			a.checkOrder(pos, source)
+		case a.Kind == Approval && strings.HasPrefix(expr, "state."):
+			a.problems.Warnf(pos(), "ignored", "{{%s}} stays as it is in an approval", expr).WithHint("have an earlier step report the value")
 		case !isPlaceholderExpr(expr) && nearPlaceholder.MatchString(expr):
 			a.problems.Warnf(pos(), "reference", "{{%s}} is not a placeholder, and stays as it is", expr).
 				WithHint("the placeholders are {{run.input}}, {{step.N.output}} and {{state.KEY}}")

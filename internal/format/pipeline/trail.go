@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/internal/action/objective/directive"
 	"github.com/baton/baton/internal/journal"
@@ -56,29 +57,45 @@ func (v visit) rejects() bool {
 }
 
 // comment returns a step's output, a gate's reason or a reviewer's note.
-func (v visit) comment() string { return v.text("text") + v.text("note") }
+func (v visit) comment() string { return strings.TrimSpace(v.text("text") + v.text("note")) }
+
+// bareApproval is the note of an approval that was given without one.
+const bareApproval = "Approved."
+
+// output returns what a placeholder makes of the visit.
+func (v visit) output() string {
+	if value.Get(v.outputs, "approved") == true {
+		return cmp.Or(v.comment(), bareApproval)
+	}
+	return v.comment()
+}
 
 // A trail is what a run's visits so far come to.
 type trail struct {
-	// standing has each step's newest visit, unless that failed or was abandoned.
+	// standing has each step's newest visit that gave an answer, unless the run has
+	// gone on without it.
 	standing map[int]visit
 	// produced lists the visits that gave an output, by position, oldest first.
 	produced []int
-	// rejected holds the steps whose newest output was last judged, and turned down.
-	rejected       map[int]bool
+	// rejectedBy has, for a step whose newest output was turned down, the position
+	// that did so: its own, if it has since tried again and failed.
+	rejectedBy     map[int]int
 	loops, retries map[int]int
-	notes          []visit // approvals that were given with one
+	notes          []string // those that approvals were given with
 	next           errand
 }
 
 // An errand is why the run is coming to a step again. It lasts until that step has
 // given an answer.
 type errand struct {
-	position         int
-	question, answer string
-	feedback         *visit
-	failure          string
+	position  int
+	exchanges []exchange
+	feedback  *visit
+	failure   string
 }
+
+// An exchange is a step's question and a person's answer, or unasked guidance.
+type exchange struct{ Question, Answer string }
 
 func (t *trail) errand(position int) *errand {
 	if t.next.position != position {
@@ -88,11 +105,13 @@ func (t *trail) errand(position int) *errand {
 }
 
 func (c *compiler) trail(s program.Scope) *trail {
-	t := &trail{standing: map[int]visit{}, rejected: map[int]bool{}, loops: map[int]int{}, retries: map[int]int{}}
+	t := &trail{standing: map[int]visit{}, rejectedBy: map[int]int{}, loops: map[int]int{}, retries: map[int]int{}}
 	visits, _ := s.Step(trailSlot).([]any)
 	for _, entry := range slices.Concat(c.Entry.Trail, visits) {
-		position, _ := Position(journal.Path(value.Text(value.Get(entry, "id"))))
-		c.follow(t, visit{position, value.Get(entry, "outputs")})
+		// The runs that this one goes on from may have had more steps.
+		if position, ok := Position(journal.Path(value.Text(value.Get(entry, "id")))); ok && position < len(c.Workflow.Steps) {
+			c.follow(t, visit{position, value.Get(entry, "outputs")})
+		}
 	}
 	return t
 }
@@ -100,16 +119,20 @@ func (c *compiler) trail(s program.Scope) *trail {
 func (c *compiler) follow(t *trail, v visit) {
 	switch e := t.errand(v.position); {
 	case value.Get(v.outputs, "reopened") == true:
-		e.question, e.answer, t.retries[v.position] = "", v.text("answer"), 0
+		e.exchanges, t.retries[v.position] = append(e.exchanges, exchange{Answer: v.text("answer")}), 0
 	case v.failed():
 		e.failure = v.text("error")
 		t.retries[v.position]++
-		delete(t.standing, v.position)
+		if step := c.step(v.position); step.Kind.Produces() && step.OnError != Continue {
+			t.rejectedBy[v.position] = v.position // its next attempt may still need the draft
+		} else {
+			delete(t.standing, v.position)
+		}
 	case v.blocked():
-		e.question, e.answer, e.failure = v.text("question"), v.text("answer"), ""
+		e.exchanges, e.failure = append(e.exchanges, exchange{v.text("question"), v.text("answer")}), ""
 	case c.step(v.position).Kind.Produces():
 		t.standing[v.position], t.produced, t.next = v, append(t.produced, v.position), errand{}
-		delete(t.rejected, v.position)
+		delete(t.rejectedBy, v.position)
 	default:
 		t.standing[v.position], t.next = v, errand{}
 		c.judge(t, v)
@@ -117,26 +140,45 @@ func (c *compiler) follow(t *trail, v visit) {
 }
 
 func (c *compiler) judge(t *trail, v visit) {
-	work := c.producerBefore(v.position)
-	if delete(t.rejected, work); v.rejects() && work >= 0 {
-		t.rejected[work] = true
+	work := c.judged(v.position)
+	switch by, rejected := t.rejectedBy[work]; {
+	case v.rejects() && (!rejected || v.position < by):
+		t.rejectedBy[work] = v.position
+	case !v.rejects() && by == v.position:
+		delete(t.rejectedBy, work)
 	}
-	switch note := v.text("note"); {
+	switch note := strings.TrimSpace(v.text("note")); {
 	case c.sendsBack(v):
 		t.loops[v.position]++
 		t.errand(c.target(v.position)).feedback = &v
 	case v.rejects():
 		delete(t.standing, work)
-	case note != "" && note != "Approved.":
-		t.notes = append(t.notes, v)
+	case note != "" && note != bareApproval && !slices.Contains(t.notes, note):
+		t.notes = append(t.notes, note)
 	}
+}
+
+// seenFrom returns the visit to source that the step at reader may be shown, if any.
+// Rejected work can be had for mending it, but does not get past whoever rejected it.
+func (t *trail) seenFrom(reader, source int) visit {
+	if by, rejected := t.rejectedBy[source]; rejected && reader > by {
+		return visit{}
+	}
+	return t.standing[source]
+}
+
+// stands reports whether a step has an output that nobody has turned down.
+func (t *trail) stands(position int) bool {
+	_, has := t.standing[position]
+	_, rejected := t.rejectedBy[position]
+	return has && !rejected
 }
 
 // result returns the last output that stands.
 func (t *trail) result() string {
 	for _, position := range slices.Backward(t.produced) {
-		if v, stands := t.standing[position]; stands && !t.rejected[position] {
-			return v.text("text")
+		if t.stands(position) {
+			return t.standing[position].text("text")
 		}
 	}
 	return ""
