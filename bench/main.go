@@ -20,7 +20,7 @@ import (
 
 var (
 	rounds   = flag.Int("rounds", 5, "take the median of this many measurements")
-	only     = flag.String("only", "", "run just these workloads, such as W2,W3")
+	only     = flag.String("only", "", "run just these workloads, such as W2,H1")
 	parent   = flag.String("dir", "", "put the databases under this folder, which must be on a real disk")
 	postgres = flag.String("postgres", "", "also try DBOS on the PostgreSQL database at this URL")
 )
@@ -64,9 +64,19 @@ func (b bench) run() error {
 	}
 	fmt.Println("| Workload | Baton | Bare journal | DBOS | Against DBOS | Against bare | Syncs: Baton, bare |\n|---|--:|--:|--:|--:|--:|--:|")
 	for _, s := range specs {
-		if *only == "" || strings.Contains(*only, s.name) {
+		if wanted(s.name) {
 			if err := b.compare(s); err != nil {
 				return fmt.Errorf("%s: %w", s.name, err)
+			}
+		}
+	}
+	for _, more := range []struct {
+		name string
+		run  func() error
+	}{{"H1", b.overHTTP}, {"H2", b.atScale}} {
+		if wanted(more.name) {
+			if err := more.run(); err != nil {
+				return fmt.Errorf("%s: %w", more.name, err)
 			}
 		}
 	}
@@ -74,6 +84,8 @@ func (b bench) run() error {
 	fmt.Printf("\nAn empty Go program starts and exits in %.2f ms.\n", start.Figure)
 	return err
 }
+
+func wanted(name string) bool { return *only == "" || strings.Contains(*only, name) }
 
 // compare prints one row. The contenders take turns, so that a busy moment on
 // the machine falls on them all, and DBOS is shown at its best setting.

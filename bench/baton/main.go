@@ -52,12 +52,16 @@ func (e *engine) Waiting() (workload.Run, error) {
 	return e.prepare("- uses: bench.nothing\n- await: {event: go, timeout: 1h}", journal.Waiting)
 }
 
-func (e *engine) prepare(steps string, want journal.Status) (workload.Run, error) {
+func (e *engine) load(text string) (*app.Loaded, error) {
 	file := filepath.Join(e.dir, "flow.yaml")
-	if err := os.WriteFile(file, []byte("steps:\n"+steps), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		return nil, err
 	}
-	loaded, err := e.Load(app.Source{File: file})
+	return e.Load(app.Source{File: file})
+}
+
+func (e *engine) prepare(steps string, want journal.Status) (workload.Run, error) {
+	loaded, err := e.load("steps:\n" + steps)
 	return func() error {
 		state, err := e.Start(context.Background(), loaded, app.Request{}, app.Watcher{})
 		if err == nil && state.Status != want {

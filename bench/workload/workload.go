@@ -48,6 +48,16 @@ type Engine interface {
 	Close() error
 }
 
+// A Server is an engine that can be reached over HTTP.
+type Server interface {
+	// Serve offers a workflow named chain to whoever has [Token]. It prints its
+	// address, and returns when standard input ends.
+	Serve(steps int) error
+}
+
+// Token is the made-up token of a [Server].
+const Token = "made-up-for-the-benchmark"
+
 // A Result is one measurement.
 type Result struct {
 	Figure float64
@@ -66,6 +76,10 @@ func Main(open func(dir string) (Engine, error)) {
 	}
 	engine, err := open(flag.Arg(1))
 	check(err)
+	if server, ok := engine.(Server); ok && flag.Arg(0) == "serve" {
+		check(errors.Join(server.Serve(StepsPerRun), engine.Close()))
+		return
+	}
 	result, err := measure(engine, flag.Arg(0))
 	if !errors.Is(err, errors.ErrUnsupported) {
 		check(err)
@@ -93,7 +107,7 @@ func measure(e Engine, name string) (Result, error) {
 				return Result{}, err
 			}
 			syncs, began := e.Syncs(), time.Now()
-			err = repeat(run, runs, clients)
+			err = Repeat(run, runs, clients)
 			return Result{figure(time.Since(began)), e.Syncs() - syncs}, err
 		}
 	}
@@ -118,7 +132,8 @@ func measure(e Engine, name string) (Result, error) {
 	return Result{}, fmt.Errorf("no workload is named %q", name)
 }
 
-func repeat(run Run, runs, clients int) error {
+// Repeat makes a number of runs, from that many clients at once.
+func Repeat(run Run, runs, clients int) error {
 	var started atomic.Int64
 	var group sync.WaitGroup
 	errs := make([]error, clients)
@@ -144,7 +159,7 @@ func waiting(e Engine) (Result, error) {
 	}
 	idle, err := resident()
 	if err == nil {
-		err = repeat(run, WaitingRuns, 8)
+		err = Repeat(run, WaitingRuns, 8)
 	}
 	if err != nil {
 		return Result{}, err
