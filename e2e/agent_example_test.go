@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bufio"
 	"io"
 	"net/http"
 	"os"
@@ -49,32 +48,6 @@ func expectReleaseNotes(t *testing.T, r *app.Report, summary string, calls int64
 	}
 }
 
-// startAimock starts @copilotkit/aimock, a model server that is not ours, and
-// returns its URL. It has no telemetry, and forwards nothing unless told to.
-func startAimock(t *testing.T) string {
-	cmd := exec.Command(testkit.Need(t, "llmock"), "--host", "127.0.0.1", "--port", "0", "--chunk-size", "7", "--fixtures", "testdata/agent/release-notes.json")
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "DO_NOT_TRACK=1", "AIMOCK_API_KEYS=" + modelKey}
-	cmd.Stderr = t.Output()
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if _, url, ok := strings.Cut(lines.Text(), "listening on "); ok {
-			return url
-		}
-	}
-	t.Fatal("aimock did not start")
-	return ""
-}
-
 // aimockJournal returns the requests for a path. Each body has been converted
 // to the form of Chat Completions, which loses the other APIs' schemas.
 func aimockJournal(t *testing.T, url, path string) []modelCall {
@@ -112,7 +85,7 @@ func TestReleaseNotesWithoutAModel(t *testing.T) {
 
 func TestReleaseNotesAgainstAimock(t *testing.T) {
 	t.Parallel()
-	url := startAimock(t)
+	url := testkit.Aimock(t, "testdata/agent/release-notes.json", modelKey)
 	for _, c := range []struct{ name, path, flag, more string }{
 		{"messages", "/v1/messages", "--model=anthropic/sober", ""},
 		{"chat", "/v1/chat/completions", "--model=openai/sober", ""},

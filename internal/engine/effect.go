@@ -89,6 +89,11 @@ func (r *run) do(ctx context.Context, t *task, b *program.Do, effect program.Eff
 	if isTransient(err) {
 		return nil, err
 	}
+	if t.inDoubt {
+		failure := r.failuref(v.path, "%w; that may have had its effect, so no attempt follows unasked", err)
+		failure.Final = true
+		return result, failure
+	}
 	return result, r.failure(v.path, err)
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"sync"
@@ -19,6 +20,8 @@ type task struct {
 	key   string
 	// launched is set from a launch until the part that it announces.
 	launched bool
+	// inDoubt is set if the last part was launched, and did not finish.
+	inDoubt bool
 
 	mu      sync.Mutex
 	streams []*stream
@@ -47,7 +50,7 @@ func (t *task) Once(name string, do func() (program.Part, error)) (any, error) {
 	if isClosed(t.run.Draining) && !t.launched {
 		return nil, errInterrupted
 	}
-	t.launched = false
+	t.inDoubt, t.launched = t.launched, false
 	if err := t.proceed(); err != nil {
 		return nil, err
 	}
@@ -55,7 +58,7 @@ func (t *task) Once(name string, do func() (program.Part, error)) (any, error) {
 	part, err := do()
 	body := journal.Body{Name: name, Usage: part.Usage, Meters: part.Meters, Span: time.Since(began)}
 	if err == nil {
-		body.Outputs = part.Result
+		body.Outputs, t.inDoubt = part.Result, false
 		log.note(journal.Part, v.path, v.attempt, body)
 	} else if part.Usage.Calls > 0 {
 		log.note(journal.Spend, v.path, v.attempt, body)
@@ -85,9 +88,15 @@ func (t *task) Launched(n int) bool { return t.run.log.has(journal.Launch, t.vis
 
 func (t *task) Ask(ctx context.Context, n int, q program.Question) (journal.Message, error) {
 	log, path := t.run.log, t.visit.work().Ask(n)
-	answer, err := t.run.ask(ctx, path, journal.Body{Name: q.For, Text: q.Prompt, Outputs: q.Show}, 0)
-	if wait, held := log.holdOn(t.visit.path); err == nil && held && wait.Path == path {
+	question := journal.Body{Name: q.For, Text: q.Prompt, Outputs: q.Show}
+	answer, err := t.run.ask(ctx, path, question, 0)
+	_, waits := errors.AsType[*suspension](err)
+	switch hold, held := log.holdOn(t.visit.path); {
+	case held && hold.Path == path && err == nil:
 		log.note(journal.Release, path, 0, journal.Body{})
+	case held && hold.Path != path && waits:
+		// A step shows only its latest wait, and a hold has come since the question.
+		log.note(journal.Wait, path, 0, question)
 	}
 	return answer, err
 }

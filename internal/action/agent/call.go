@@ -77,10 +77,7 @@ func (c *Conversation) persist(ctx context.Context, name string, schema *Schema)
 		if !isAPIs {
 			return recorded, c.waiting(err)
 		}
-		wait, reason, isQuota := quotaWait(failed.error, time.Now())
 		switch {
-		case isQuota:
-			return nil, c.waiting(c.Services.treasury.Defer(ctx, c.account(), wait, reason))
 		case c.FallsBack && c.Runtime.Model != "" && c.model != c.Runtime.Model && isUnknownModel(failed.error):
 			_, _ = fmt.Fprintf(c.task.Output("log"), "the model %s is not available, so %s stands in\n", c.model, c.Runtime.Model)
 			c.model = c.Runtime.Model

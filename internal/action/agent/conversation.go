@@ -54,7 +54,10 @@ type setup struct {
 
 // Begin returns the conversation of a task, which must be ended.
 func (a *Agent) Begin(task program.Task, model string, builtIn ...toolbox.Server) *Conversation {
-	return &Conversation{Agent: a, task: task, model: model, log: task.Output("reply"), builtIn: builtIn}
+	return &Conversation{
+		Agent: a, task: task, model: model, log: task.Output("reply"), builtIn: builtIn,
+		permits: permits{always: map[string]bool{}, doubts: map[string]*doubt{}},
+	}
 }
 
 // Ready makes sure that the conversation can begin, and spends nothing.

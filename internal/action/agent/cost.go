@@ -3,8 +3,10 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
@@ -40,13 +42,26 @@ func (c *Conversation) pay(ctx context.Context, name string, request Request) (a
 		return nil, err
 	}
 	for _, budget := range claim.Budgets[1:] {
-		part.Meters = append(part.Meters, budget.Meter)
+		if !slices.Contains(part.Meters, budget.Meter) { // two files may import one budget
+			part.Meters = append(part.Meters, budget.Meter)
+		}
 	}
 	return c.task.Once(name, func() (program.Part, error) {
 		reply, usage, err := c.stream(ctx, request)
 		part.Result, part.Usage = value.From(reply), usage
-		return part, err
+		return part, c.heed(ctx, err)
 	})
+}
+
+// heed has the whole account wait if err tells it to. That must be known before
+// the call gives up its place to the next in line.
+func (c *Conversation) heed(ctx context.Context, err error) error {
+	if failed, ok := errors.AsType[apiError](err); ok {
+		if wait, reason, isQuota := quotaWait(failed.error, time.Now()); isQuota {
+			return c.Services.treasury.Defer(ctx, c.account(), wait, reason)
+		}
+	}
+	return err
 }
 
 // account names who is told to wait.

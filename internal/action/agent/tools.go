@@ -53,7 +53,7 @@ func (c *Conversation) use(ctx context.Context, call Call) (toolbox.Result, erro
 		return c.settle(use, failed("%s", refusal))
 	}
 	if use, err = c.invoke(ctx, use, tool, arguments); err == nil {
-		c.note(tool, arguments, use.Unsure)
+		c.note(signature(tool, arguments), c.calls, use.Unsure)
 	}
 	return use.Result, err
 }

@@ -83,11 +83,7 @@ func (st *step) restrain(a *agent.Agent) {
 	a.Idle = st.duration(n.Get("idle_timeout"), "idle_timeout", a.Idle)
 	if at := n.Get("token_budget"); at != nil {
 		a.Allowance = &spend.Budget{Name: "the step's token_budget", Remedy: editTheFile, MaxTokens: st.tokens(at, "token_budget")}
-		name := st.liveName(at, "step "+st.node.ID+" of "+st.Name)
-		for st.live.Budgets[name] != nil { // ids are unique only in their own list
-			name += "'"
-		}
-		st.live.Budgets[name] = a.Allowance
+		keepLive(st.live.Budgets, st.liveName(at, "step "+st.node.ID+" of "+st.Name), a.Allowance)
 	}
 }
 

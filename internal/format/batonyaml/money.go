@@ -54,7 +54,7 @@ func (u *unit) windowBudget(n *yamldoc.Node, name string) *spend.Budget {
 	} else if b.MaxCost == 0 {
 		u.problems.Errorf(at.Pos, "value", "max_cost_usd must be more than zero")
 	}
-	u.live.Budgets[b.Meter] = b
+	keepLive(u.live.Budgets, b.Meter, b)
 	return b
 }
 

@@ -99,3 +99,12 @@ func (u *unit) offer() *agent.Offer {
 func (u *unit) liveName(n *yamldoc.Node, what string) string {
 	return what + " in " + u.files.Abs(n.Pos.File.Name)
 }
+
+// keepLive adds a part that is not pinned. Several can have one name: step ids are
+// unique only in their own list, and each unit that imports a file reads it anew.
+func keepLive[V any](parts map[string]*V, name string, part *V) {
+	for parts[name] != nil {
+		name += "'"
+	}
+	parts[name] = part
+}

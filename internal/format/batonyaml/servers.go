@@ -18,9 +18,11 @@ var (
 
 	serverName  = regexp.MustCompile(`^[\w.-]+$`)
 	headerName  = regexp.MustCompile(`^[\w-]+$`)
-	secretsName = regexp.MustCompile(`(?i)key|token|secret|passw|auth|cookie|credential`)
+	secretsName = regexp.MustCompile(`(?i)key|token|secret|passw|auth($|[^o]|oriz)|cookie|credential`)
 	// varOrDefault is the other way in which .mcp.json writes a variable.
 	varOrDefault = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*):-([^}]*)\}`)
+	// editorVar is how some editors write one. It would reach the server as it is.
+	editorVar = regexp.MustCompile(`(?:^|[^$])(\$\{(?:env|input):([A-Za-z_][\w-]*)\})`)
 )
 
 func (u *unit) readServers(n *yamldoc.Node) {
@@ -35,7 +37,7 @@ func (u *unit) readServers(n *yamldoc.Node) {
 		}
 		if u.servers[name] = nil; !u.boolean(body.Get("disabled"), "disabled") {
 			u.servers[name] = u.server(name, body)
-			u.live.Servers[u.liveName(at, "server "+name)] = u.servers[name]
+			keepLive(u.live.Servers, u.liveName(at, "server "+name), u.servers[name])
 		}
 	}
 }
@@ -62,7 +64,9 @@ func (u *unit) stdioServer(s *toolbox.Server, n *yamldoc.Node) {
 		return
 	}
 	at := u.require(n, "command", "an MCP server with no url")
-	if s.Command = u.serverText(at, "command"); at.Is(yamldoc.Scalar) && !strings.Contains(s.Command, "/") && strings.Contains(s.Command, " ") {
+	if s.Command = u.serverText(at, "command"); at.Is(yamldoc.Scalar) && at.Text == "" {
+		u.problems.Errorf(at.Pos, "value", "command is empty")
+	} else if at.Is(yamldoc.Scalar) && !strings.Contains(s.Command, "/") && strings.Contains(s.Command, " ") {
 		u.problems.Errorf(at.Pos, "value", "no program is named %q", s.Command).WithHint("put the words after the first under args")
 	}
 	for _, arg := range u.items(n.Get("args"), "args") {
@@ -105,6 +109,10 @@ func (u *unit) serverSettings(n *yamldoc.Node, what string, names *regexp.Regexp
 func (u *unit) serverText(n *yamldoc.Node, what string) string {
 	if !u.isText(n, what) {
 		return ""
+	}
+	for _, match := range editorVar.FindAllStringSubmatch(n.Text, -1) {
+		u.problems.Errorf(n.Find(match[1]), "variable", "%s is an editor's way to write a variable", match[1]).
+			WithHint("write ${%s}", strings.ReplaceAll(match[2], "-", "_"))
 	}
 	return u.expandVars(varOrDefault.ReplaceAllStringFunc(u.expandSettings(n.Text, n), func(token string) string {
 		match := varOrDefault.FindStringSubmatch(token)

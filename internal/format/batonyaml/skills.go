@@ -59,7 +59,9 @@ func (u *unit) readSkill(file string, at *yamldoc.Node) {
 		skill.Name = cmp.Or(name.Text, skill.Name)
 	}
 	if description := u.require(head, "description", "a skill"); u.isText(description, "description") {
-		skill.Description = strings.Join(strings.Fields(description.Text), " ")
+		if skill.Description = strings.Join(strings.Fields(description.Text), " "); skill.Description == "" {
+			u.problems.Errorf(description.Pos, "value", "description is empty").WithHint("say when an agent should use the skill")
+		}
 	}
 	if other, taken := u.skills[skill.Name]; taken && other != skill {
 		u.problems.Errorf(startOf(head), "duplicate", "another skill is named %q too", skill.Name)

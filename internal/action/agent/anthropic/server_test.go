@@ -1,12 +1,9 @@
 package anthropic
 
 import (
-	"bufio"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -88,33 +85,8 @@ var results = []agent.Result{
 	{ID: "d", Result: toolbox.Result{Images: []toolbox.Image{{MediaType: "image/png", Base64: "AAAA"}}}},
 }
 
-// startAimock starts a model server that is not ours, and returns its URL.
-func startAimock(t *testing.T) string {
-	cmd := exec.Command(testkit.Need(t, "llmock"), "--host", "127.0.0.1", "--port", "0", "--chunk-size", "5", "--fixtures", "testdata/aimock.json")
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "DO_NOT_TRACK=1"}
-	cmd.Stderr = t.Output()
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if _, url, ok := strings.Cut(lines.Text(), "listening on "); ok {
-			return url
-		}
-	}
-	t.Fatal("aimock did not start")
-	return ""
-}
-
 func TestAToolRoundAgainstAimock(t *testing.T) {
-	endpoint := agent.Endpoint{BaseURL: startAimock(t) + "/v1", Key: "made-up"}
+	endpoint := agent.Endpoint{BaseURL: testkit.Aimock(t, "testdata/aimock.json", "made-up") + "/v1", Key: "made-up"}
 	model, request := Connect(endpoint), talk()
 	request.System, request.Tools, request.CacheKey = "Be brief.", []toolbox.Tool{weather}, "key"
 	reply, err := model.Complete(t.Context(), request, func(string) {})
