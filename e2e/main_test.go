@@ -22,7 +22,13 @@ import (
 // binary is the path of the baton that the tests run.
 var binary string
 
-func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
+func TestMain(m *testing.M) {
+	if name := os.Getenv(ledgerVar); name != "" {
+		serveLedger(name)
+		return
+	}
+	os.Exit(buildAndRun(m))
+}
 
 func buildAndRun(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "baton-e2e")
