@@ -3,11 +3,13 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/baton/baton/internal/testkit"
 	"github.com/baton/baton/internal/value"
@@ -121,4 +123,31 @@ func TestPipelineDigestExample(t *testing.T) {
 		0: {"tools: none", "Fixed the login.", "!the-cursor"}, 1: {"Fixed the login.", "piece-0"}, 2: {"Lead with the outage.", "piece-0"},
 		4: {"piece-2"}, 6: {"Shipped search.", "the-cursor"}, 7: {"piece-6", "the-cursor"},
 	})
+}
+
+// BenchmarkPipeline times the binary from start to exit, with a model that answers at once.
+func BenchmarkPipeline(b *testing.B) {
+	for _, c := range []struct {
+		steps int
+		mode  string
+	}{{1, "auto"}, {500, "none"}, {500, "auto"}} {
+		b.Run(fmt.Sprint(c.steps, " steps ", c.mode), func(b *testing.B) {
+			home, model := b.TempDir(), testkit.NewModel(b, scriptedReplies())
+			file := filepath.Join(home, "p.yaml")
+			text := pipelineRule{steps: strings.Repeat("{agent: 1, context_mode: "+c.mode+"}, ", c.steps)}.file()
+			if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+				b.Fatal(err)
+			}
+			var cpu time.Duration
+			for b.Loop() {
+				cmd := exec.Command(binary, "run", file, "-q", "--model", "openai/small")
+				cmd.Dir, cmd.Env = home, append(baseEnv(home), "OPENAI_BASE_URL="+model.URL)
+				if out, err := cmd.CombinedOutput(); err != nil {
+					b.Fatalf("%v\n%s", err, out)
+				}
+				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+			}
+			b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
+		})
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/action/agent"
@@ -39,9 +40,7 @@ func (a *Action) pursue(ctx context.Context, c *agent.Conversation, prompt strin
 			return Outcome{}, err
 		}
 		m := directive.Parse(text)
-		for _, artifact := range m.Artifacts {
-			artifacts = append(artifacts, Artifact(artifact))
-		}
+		artifacts = revise(artifacts, m.Artifacts)
 		if m.Progress != nil && *m.Progress != progress {
 			progress, idle = *m.Progress, 0
 		} else if turn > 0 {
@@ -60,6 +59,17 @@ func (a *Action) pursue(ctx context.Context, c *agent.Conversation, prompt strin
 			return Outcome{Question: fmt.Sprintf("The agent has made no progress in %d turns. How should it go on?", idle)}, nil
 		}
 	}
+}
+
+// revise adds a turn's artifacts, which replace those of earlier turns by title.
+func revise(artifacts []Artifact, newer []directive.Artifact) []Artifact {
+	artifacts = slices.DeleteFunc(artifacts, func(old Artifact) bool {
+		return slices.ContainsFunc(newer, func(a directive.Artifact) bool { return a.Title == old.Title })
+	})
+	for _, a := range newer {
+		artifacts = append(artifacts, Artifact(a))
+	}
+	return artifacts
 }
 
 func say(ctx context.Context, c *agent.Conversation, prompt string) (string, error) {

@@ -154,9 +154,12 @@ func (c *compiler) node(position int) *program.Node {
 
 // producerBefore returns the nearest earlier position that has an output, or -1.
 func (c *compiler) producerBefore(position int) int {
-	for position--; position >= 0 && !c.produces(position); position-- {
+	for earlier := position - 1; earlier >= 0; earlier-- {
+		if c.produces(earlier) {
+			return earlier
+		}
 	}
-	return position
+	return -1
 }
 
 // judged returns the position whose work a gate or an approval decides on, or -1.

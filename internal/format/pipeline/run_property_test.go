@@ -74,6 +74,12 @@ func (r *referee) work(position int) string {
 	return r.newest[position]
 }
 
+// spare returns how many faults of a step a run outlives.
+func (r *referee) spare(position int) int {
+	step := r.Steps[position]
+	return map[string]int{Fail: 0, Retry: step.MaxRetries, Continue: r.moves}[step.OnError]
+}
+
 func (r *referee) decide(position int, accepts bool, then string) {
 	switch work := r.work(position); {
 	case accepts && r.reach[work] == position:
@@ -99,7 +105,11 @@ func (r *referee) answer(moves []int) func(context.Context, string) (string, err
 			return "NEED_INPUT: Stop?", nil
 		case move == 3:
 			r.faults[position]++
-			r.reach["fault"+serial], r.reach[r.newest[position]] = position, min(position, r.reach[r.newest[position]])
+			r.reach["fault"+serial] = position
+			// A run that outlives the fault must not take the older draft for the new one.
+			if draft := r.newest[position]; r.faults[position] <= r.spare(position) {
+				r.reach[draft] = min(r.reach[draft], position)
+			}
 			return "", errors.New("fault" + serial)
 		case move == 4 && r.moves < 20:
 			return "NEED_INPUT: Which?", nil
@@ -141,10 +151,9 @@ func TestRandomRunsKeepTheRules(t *testing.T) {
 		if err != nil || r.complaint != "" || !run.Status.Ended() || strings.Contains(run.Error, "internal error") {
 			t.Fatalf("%s\n%+v, %v", r.complaint, run.State, err)
 		}
-		for position, step := range r.Steps {
+		for position := range r.Steps {
 			// The one that is too many must have failed the run.
-			spare := map[string]int{Fail: 0, Retry: step.MaxRetries, Continue: r.moves}[step.OnError]
-			over := max(r.loops[position]-r.MaxLoops, r.faults[position]-spare)
+			over := max(r.loops[position]-r.MaxLoops, r.faults[position]-r.spare(position))
 			if over > 1 || over == 1 && run.Status != journal.Failed {
 				t.Fatalf("step %d had %d loop-backs and %d faults, and the run ended in %+v", position, r.loops[position], r.faults[position], run.State)
 			}
