@@ -174,35 +174,17 @@ func DeleteAgent(d *store.Docs, id int64) error {
 	if err != nil {
 		return err
 	}
-	for _, w := range users {
-		for i, step := range w.Steps {
-			if step.AgentID == id {
-				w.Steps[i].AgentID = 0
+	for _, user := range users {
+		_, err := changeWorkflow(d, user, func(w *Workflow) {
+			for i, step := range w.Steps {
+				if step.AgentID == id {
+					w.Steps[i].AgentID = 0
+				}
 			}
-		}
-		if err := w.save(d); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
-	return agents.Delete(d, id)
-}
-
-// UsersOf returns the workflows that use an agent, archived or not, oldest first.
-func UsersOf(d *store.Docs, agentID int64) ([]*Workflow, error) {
-	users, err := Users(d)
-	return users[agentID], err
-}
-
-// Users is [UsersOf] for every agent at once, at the price of one.
-func Users(d *store.Docs) (map[int64][]*Workflow, error) {
-	all, err := workflows.All(d)
-	users := map[int64][]*Workflow{}
-	for _, w := range all {
-		for _, step := range w.Steps {
-			if id := step.AgentID; id != 0 && !slices.Contains(users[id], w) {
-				users[id] = append(users[id], w)
-			}
-		}
-	}
-	return users, err
+	return cmp.Or(uses.Clear(d, AgentKey(id)), agents.Delete(d, id))
 }

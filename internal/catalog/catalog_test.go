@@ -14,9 +14,6 @@ func TestRefusals(t *testing.T) {
 	workflow := func(text string) func(*store.Docs) error {
 		return func(d *store.Docs) error { return unsaved(CreateWorkflow(d, body[WorkflowInput](text))) }
 	}
-	schedule := func(text string) func(*store.Docs) error {
-		return func(d *store.Docs) error { return failure(SetSchedule(d, 1, body[SchedulePatch](text), noon)) }
-	}
 	role := func(id int64, name string) func(*store.Docs) error {
 		return func(d *store.Docs) error {
 			if id == 0 {
@@ -40,8 +37,6 @@ func TestRefusals(t *testing.T) {
 		{Missing, "", "Role not found", workflow(`{"name":"a","role_id":9}`)},
 		{Missing, "", "Workflow not found", func(d *store.Docs) error { return DeleteWorkflow(d, 9) }},
 		{Missing, "", "Webhook not found", func(d *store.Docs) error { return failure(ByWebhook(d, "")) }},
-		{OutOfRange, "timezone", "Mars/Olympus", schedule(`{"timezone":"Mars/Olympus"}`)},
-		{OutOfRange, "rules[1].timezone", "Local", schedule(`{"rules":[{},{"timezone":"Local"}]}`)},
 		{OutOfRange, "task", "blank", func(d *store.Docs) error { return failure(CreateAgent(d, AgentInput{Task: "\n"})) }},
 		{Missing, "", "Role not found", func(d *store.Docs) error { return failure(CreateAgent(d, AgentInput{Task: "x", RoleID: 9})) }},
 		{Missing, "", "Agent not found", func(d *store.Docs) error { return failure(FindAgent(d, "nobody")) }},
@@ -70,9 +65,9 @@ func TestRefusals(t *testing.T) {
 			busy := Local{Running: func(id int64) (bool, error) { return id == 1, nil }}
 			return failure(Import(d, parse(digest), []Resolution{{Kind: aWorkflow, Action: Replace}}, busy))
 		}},
-		{Invalid, "workflow.schedule.timezone", "Nowhere", func(d *store.Docs) error {
+		{Invalid, "workflow.steps", "10001", func(d *store.Docs) error {
 			doc := parse(digest)
-			doc.Workflow.Schedule.Timezone = "Nowhere"
+			doc.Workflow.Steps = make([]pipeline.Step, mostSteps+1)
 			return failure(Preview(d, doc, local))
 		}},
 	} {
@@ -182,7 +177,7 @@ func TestAgentsRolesAndSettings(t *testing.T) {
 			check(DeleteAgent(d, gone.ID))
 			w := must(GetWorkflow(d, id))
 			equal(t, w.Steps[0].AgentID, 0)
-			equal(t, must(UsersOf(d, kept.ID)), []*Workflow{w})
+			equal(t, must(UsersOf(d, kept.ID)), []int64{w.ID})
 			doc, ids, err := Document(d, w)
 			check(err)
 			steps := doc.Workflow.Steps

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,14 +22,16 @@ func Document(d *store.Docs, w *Workflow) (doc *pipeline.Document, agentIDs []in
 	}
 	steps := make([]pipeline.Step, len(w.Steps))
 	doc = &pipeline.Document{Workflow: &pipeline.Workflow{WorkflowOptions: w.WorkflowOptions, Role: role, Steps: steps}}
+	indexes := map[int64]int{}
 	for i, step := range w.Steps {
 		steps[i].StepOptions = step.StepOptions
-		if index := slices.Index(agentIDs, step.AgentID); index >= 0 {
+		if index, seen := indexes[step.AgentID]; seen {
 			steps[i].Agent = &index
 			continue
 		}
 		a, err := agents.Get(d, step.AgentID)
 		if a != nil {
+			indexes[a.ID] = len(agentIDs)
 			steps[i].Agent, agentIDs = new(len(agentIDs)), append(agentIDs, a.ID)
 			err = addAgent(d, doc, a)
 		}

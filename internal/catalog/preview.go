@@ -9,8 +9,8 @@ import (
 	"github.com/baton/baton/internal/store"
 )
 
-// Local answers what an import asks about this install. All three are needed. They
-// may be called inside an edit, where only that edit's documents may be used.
+// Local answers what an import asks about this install. A preview needs no Running.
+// They may be called inside an edit, where only that edit's documents may be used.
 type Local struct {
 	HasModel, HasServer func(name string) bool
 	Running             func(workflowID int64) (bool, error)
@@ -79,10 +79,8 @@ type plan struct {
 }
 
 func newPlan(d *store.Docs, doc *pipeline.Document) (*plan, error) {
-	if w := doc.Workflow; w != nil && w.Schedule != nil {
-		if err := checkZone(w.Schedule.Timezone, "workflow.schedule.timezone", Invalid); err != nil {
-			return nil, err
-		}
+	if w := doc.Workflow; w != nil && len(w.Steps) > mostSteps {
+		return nil, refuse(Invalid, "workflow.steps", "A workflow may have %d steps, and this one has %d", mostSteps, len(w.Steps))
 	}
 	p := &plan{agents: slices.Clone(doc.Agents), collisions: []Collision{}, titles: map[string]bool{}, names: map[string]bool{}}
 	seen := map[string]bool{}
@@ -107,10 +105,6 @@ func (p *plan) matchAgents(d *store.Docs) error {
 	if err != nil {
 		return err
 	}
-	users, err := Users(d)
-	if err != nil {
-		return err
-	}
 	byID, byTitle := map[string]*Agent{}, map[string]*Agent{}
 	for _, a := range slices.Backward(stored) { // so that the lowest id stays
 		byID[a.ExportID], byTitle[fold(a.Title)], p.titles[fold(a.Title)] = a, a, true
@@ -131,8 +125,12 @@ func (p *plan) matchAgents(d *store.Docs) error {
 		case taken[match]:
 			c.Allowed, c.Default = []Action{Create, Link}, Create
 		}
+		users, err := UsersOf(d, match.ID)
+		if err != nil {
+			return err
+		}
 		taken[match] = true
-		c.ExistingID, c.ExistingTitle, c.WorkflowCount = match.ID, match.Title, len(users[match.ID])
+		c.ExistingID, c.ExistingTitle, c.WorkflowCount = match.ID, match.Title, len(users)
 		p.collisions = append(p.collisions, c)
 	}
 	return nil

@@ -13,18 +13,15 @@ const (
 )
 
 // after returns the schedule's first firing after now, or zero if it has none.
-func (s Schedule) after(now time.Time) (first time.Time, err error) {
+func (s Schedule) after(now time.Time) (first time.Time) {
 	if !s.Enabled {
-		return first, nil
+		return first
 	}
 	for _, rule := range s.Rules {
 		var next time.Time
 		switch {
 		case rule.RunAtMinute != nil:
-			zone, err := time.LoadLocation(rule.Timezone)
-			if err != nil {
-				return first, err
-			}
+			zone, _ := zoneOf(rule)
 			next = nextDaily(rule, zone, now)
 		case rule.IntervalSeconds != nil:
 			next = nextInterval(rule, now)
@@ -35,7 +32,17 @@ func (s Schedule) after(now time.Time) (first time.Time, err error) {
 			first = next
 		}
 	}
-	return first, nil
+	return first
+}
+
+// zoneOf returns a rule's zone, or UTC if that is not known.
+func zoneOf(rule pipeline.Schedule) (_ *time.Location, known bool) {
+	zone, err := time.LoadLocation(rule.Timezone)
+	// Go takes "Local" for the machine's zone, which would not travel.
+	if err != nil || rule.Timezone == "Local" {
+		return time.UTC, false
+	}
+	return zone, true
 }
 
 // nextInterval judges days in UTC, whatever the rule's zone.

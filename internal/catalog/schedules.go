@@ -30,6 +30,9 @@ const scheduled = "scheduled"
 
 func (w Workflow) willFire() bool { return !w.Schedule.Next.IsZero() && w.Archived.IsZero() }
 
+// Due reports whether the workflow's schedule has come to a firing.
+func (w Workflow) Due(now time.Time) bool { return w.willFire() && !w.Schedule.Next.After(now) }
+
 // A SchedulePatch changes a schedule. Null changes nothing, unless a field says so.
 type SchedulePatch struct {
 	Enabled         *bool         `json:"schedule_enabled,omitempty" nullable:"true"`
@@ -44,7 +47,7 @@ type SchedulePatch struct {
 type RuleInput struct {
 	IntervalSeconds *int   `json:"interval_seconds,omitempty" nullable:"true" minimum:"60" doc:"Counted from the save, then from each firing."`
 	RunAtMinute     *int   `json:"run_at_minute,omitempty" nullable:"true" minimum:"0" maximum:"1439" doc:"Minutes after local midnight. With it, the interval is not used."`
-	Timezone        string `json:"timezone,omitempty" nullable:"true" doc:"An IANA name. UTC by default."`
+	Timezone        string `json:"timezone,omitempty" nullable:"true" doc:"An IANA name. With none, or one that is not known, UTC."`
 	DaysOfWeek      *int   `json:"days_of_week,omitempty" nullable:"true" minimum:"0" maximum:"127" doc:"1 is Monday, 2 Tuesday, 4 Wednesday, and so on, added up. 0 and 127 are every day."`
 }
 
@@ -56,29 +59,23 @@ func (in RuleInput) rule() pipeline.Schedule {
 }
 
 // SetSchedule changes a workflow's schedule, and counts its next firing from now.
-func SetSchedule(d *store.Docs, id int64, p SchedulePatch, now time.Time) (*Workflow, error) {
-	w, err := GetWorkflow(d, id)
+func SetSchedule(d *store.Docs, id int64, p SchedulePatch, now time.Time) ([]Warning, error) {
+	w, err := changeWorkflow(d, id, func(w *Workflow) {
+		w.Schedule.patch(p)
+		w.Schedule.Next = w.Schedule.after(now)
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err := w.Schedule.patch(p); err != nil {
-		return nil, err
-	}
-	if w.Schedule.Next, err = w.Schedule.after(now); err != nil {
-		return nil, err
-	}
-	return w, w.save(d)
+	return zoneWarnings(w.Schedule.Rules), nil
 }
 
-func (s *Schedule) patch(p SchedulePatch) error {
+func (s *Schedule) patch(p SchedulePatch) {
 	set(&s.Enabled, p.Enabled)
 	switch {
 	case p.Rules != nil:
 		s.Rules = nil
-		for i, in := range p.Rules {
-			if err := checkZone(in.Timezone, fmt.Sprintf("rules[%d].timezone", i), OutOfRange); err != nil {
-				return err
-			}
+		for _, in := range p.Rules {
 			s.Rules = append(s.Rules, in.rule())
 		}
 	case p.IntervalSeconds != nil || p.RunAtMinute.Sent || p.Timezone != "" || p.DaysOfWeek != nil:
@@ -92,17 +89,16 @@ func (s *Schedule) patch(p SchedulePatch) error {
 		if p.RunAtMinute.Sent {
 			first.RunAtMinute = p.RunAtMinute.Value
 		}
-		return checkZone(p.Timezone, "timezone", OutOfRange)
 	}
-	return nil
 }
 
-func checkZone(name, field string, kind Kind) error {
-	// Go takes "Local" for the machine's zone, which would not travel.
-	if _, err := time.LoadLocation(name); err != nil || name == "Local" {
-		return refuse(kind, field, "unknown timezone %q: use an IANA name, such as Europe/Lisbon", name)
+func zoneWarnings(rules []pipeline.Schedule) (list []Warning) {
+	for _, rule := range rules {
+		if _, known := zoneOf(rule); !known {
+			list = append(list, Warning{"repaired", fmt.Sprintf("unknown timezone %q is taken as UTC; use an IANA name, such as Europe/Lisbon", rule.Timezone)})
+		}
 	}
-	return nil
+	return list
 }
 
 // Scheduled returns the workflows that will fire: enabled, not archived, and with a next time.
@@ -112,11 +108,9 @@ func Scheduled(d *store.Docs) ([]*Workflow, error) { return workflows.Under(d, s
 // however many firings were missed. Of several callers, only one is told so.
 func Fire(d *store.Docs, id int64, now time.Time) (due bool, err error) {
 	w, err := workflows.Get(d, id)
-	if w == nil || !w.willFire() || w.Schedule.Next.After(now) {
+	if w == nil || !w.Due(now) {
 		return false, err
 	}
-	if w.Schedule.Next, err = w.Schedule.after(now); err != nil {
-		return false, err
-	}
+	w.Schedule.Next = w.Schedule.after(now)
 	return true, workflows.Put(d, w)
 }

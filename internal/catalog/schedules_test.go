@@ -36,7 +36,7 @@ func TestFirings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			at := must(time.Parse(layout, test.times[0]))
 			for _, want := range test.times[1:] {
-				at = must(Schedule{Enabled: true, Rules: test.rules}.after(at))
+				at = Schedule{Enabled: true, Rules: test.rules}.after(at)
 				equal(t, at.Format(layout), want)
 			}
 		})
@@ -69,7 +69,8 @@ func TestEachAllowedDayFiresOnceAllYear(t *testing.T) {
 
 func TestSchedules(t *testing.T) {
 	put := func(d *store.Docs, text string) Schedule {
-		return must(SetSchedule(d, 1, body[SchedulePatch](text), noon)).Schedule
+		must(SetSchedule(d, 1, body[SchedulePatch](text), noon))
+		return must(GetWorkflow(d, 1)).Schedule
 	}
 	each(t, map[string]func(*testing.T, *store.Docs){
 		"only what is sent changes": func(t *testing.T, d *store.Docs) {
@@ -84,6 +85,13 @@ func TestSchedules(t *testing.T) {
 				{IntervalSeconds: new(600), Timezone: "UTC", DaysOfWeek: 1}, {IntervalSeconds: new(300), Timezone: "UTC", DaysOfWeek: 127},
 			}})
 			equal(t, len(must(Scheduled(d))), 0)
+		},
+		"an unknown zone is UTC, with a warning": func(t *testing.T, d *store.Docs) {
+			create(d)
+			for _, zone := range []string{"Mars/Olympus", "Local"} {
+				equal(t, len(must(SetSchedule(d, 1, SchedulePatch{Timezone: zone}, noon))), 1)
+				equal(t, put(d, `{"schedule_enabled":true,"run_at_minute":0}`).Next, noon.Add(12*time.Hour))
+			}
 		},
 		"missed firings make one, and an archived workflow none": func(t *testing.T, d *store.Docs) {
 			id, later := create(d).ID, noon.Add(10*day)

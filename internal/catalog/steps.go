@@ -21,9 +21,6 @@ type Step struct {
 	pipeline.StepOptions
 }
 
-// stepIDs only counts: steps are stored inside their workflow.
-const stepIDs store.Collection[Workflow] = "step"
-
 // A StepInput describes a step, and either names its agent or describes that too.
 type StepInput struct {
 	AgentID  int64   `json:"agent_id,omitempty" nullable:"true" doc:"An existing agent. One that is private to another step is copied."`
@@ -57,39 +54,12 @@ type Unclear string
 // Schema implements [huma.SchemaProvider].
 func (Unclear) Schema(huma.Registry) *huma.Schema { return optionalChoice("fail", "pass") }
 
-// replaceSteps numbers the new steps, and deletes the private agents that they leave behind.
-func (w *Workflow) replaceSteps(d *store.Docs, steps []Step) (err error) {
-	old := w.Steps
-	w.Steps = steps
-	for i := range steps {
-		if steps[i].ID, err = stepIDs.NextID(d); err != nil {
-			return err
-		}
-	}
-	for _, step := range old {
-		if w.uses(step.AgentID) {
-			continue
-		}
-		a, err := agents.Get(d, step.AgentID)
-		if a != nil && a.Inline {
-			err = agents.Delete(d, a.ID)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *Workflow) uses(agentID int64) bool {
-	return agentID != 0 && slices.ContainsFunc(w.Steps, func(s Step) bool { return s.AgentID == agentID })
-}
-
 // An author turns the steps of one request into stored steps and agents.
 type author struct {
 	docs     *store.Docs
-	workflow *Workflow // with its old steps
 	settings Settings
+	// own holds the agents of the old steps.
+	own map[int64]bool
 	// claimed holds the private agents that a step has taken, as they were before.
 	claimed  map[int64]Agent
 	position int
@@ -101,7 +71,7 @@ func (w *Workflow) authorSteps(d *store.Docs, inputs []StepInput) ([]Warning, er
 	if err != nil {
 		return nil, err
 	}
-	au := author{docs: d, workflow: w, settings: settings, claimed: map[int64]Agent{}}
+	au := author{docs: d, settings: settings, own: agentsOf(w.Steps), claimed: map[int64]Agent{}}
 	steps := make([]Step, len(inputs))
 	for i, in := range inputs {
 		au.position = i
@@ -212,7 +182,7 @@ func (au *author) claim(id int64) (*Agent, error) {
 		return a, err
 	}
 	au.claimed[id] = *a
-	if !au.workflow.uses(id) {
+	if !au.own[id] {
 		return au.claim(id)
 	}
 	return a, nil

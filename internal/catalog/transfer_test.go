@@ -77,7 +77,8 @@ func TestTransfer(t *testing.T) {
 			id := create(d, StepInput{Task: "a"}, StepInput{Task: "b", Reusable: true}).ID
 			bare := must(ExportWorkflow(d, id))
 			token := must(MintWebhook(d, id)).WebhookToken
-			on := must(SetSchedule(d, id, body[SchedulePatch](`{"schedule_enabled":true,"rules":[{"run_at_minute":1},{"run_at_minute":2}]}`), noon)).Schedule
+			must(SetSchedule(d, id, body[SchedulePatch](`{"schedule_enabled":true,"rules":[{"run_at_minute":1},{"run_at_minute":2}]}`), noon))
+			on := must(GetWorkflow(d, id)).Schedule
 			must(Archive(d, id, true))
 			equal(t, load(d, bare).Replaced, []int64{2})
 			equal(t, must(GetWorkflow(d, id)).Schedule, on)
@@ -117,7 +118,8 @@ func TestExportImportsAsItWas(t *testing.T) {
 			must(CreateRole(d, role))
 			must(CreateAgent(d, agent))
 			w := saved(CreateWorkflow(d, in))
-			before = take(d, must(SetSchedule(d, w.ID, schedule, noon)).ID)
+			must(SetSchedule(d, w.ID, schedule, noon))
+			before = take(d, w.ID)
 		})
 		scratch(t, s, func(d *store.Docs) {
 			doc := parse(string(pipeline.Write(before.Export, noon)))

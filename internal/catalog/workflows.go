@@ -49,7 +49,7 @@ type WorkflowInput struct {
 	StepTimeoutSeconds *int        `json:"step_timeout_seconds,omitempty" nullable:"true" minimum:"0" maximum:"86400" doc:"At least 30, or 0 for no limit. The default is in the settings."`
 	RoleID             int64       `json:"role_id,omitempty" nullable:"true" doc:"A role that stands in for each agent's own."`
 	ApprovalPolicy     Policy      `json:"approval_policy,omitempty" doc:"A policy that stands in for each agent's own."`
-	Steps              []StepInput `json:"steps,omitempty" nullable:"true"`
+	Steps              []StepInput `json:"steps,omitempty" nullable:"true" maxItems:"10000"`
 }
 
 // A WorkflowPatch changes a workflow. Null changes nothing, unless a field says so.
@@ -63,7 +63,7 @@ type WorkflowPatch struct {
 	StepTimeoutSeconds *int             `json:"step_timeout_seconds,omitempty" nullable:"true" minimum:"0" maximum:"86400" doc:"At least 30, or 0 for no limit."`
 	RoleID             *int64           `json:"role_id,omitempty" nullable:"true" doc:"0 clears it."`
 	ApprovalPolicy     Nullable[Policy] `json:"approval_policy,omitzero" doc:"Null clears it."`
-	Steps              []StepInput      `json:"steps,omitzero" nullable:"true" doc:"Replaces all the steps."`
+	Steps              []StepInput      `json:"steps,omitzero" nullable:"true" maxItems:"10000" doc:"Replaces all the steps."`
 }
 
 // Workflows returns every workflow, archived or not, the last to change first.
@@ -134,14 +134,21 @@ func setTimeout(dst, sent *int, field string) error {
 	return nil
 }
 
-// save stores the workflow as changed just now. A new one is given its id.
-func (w *Workflow) save(d *store.Docs) (err error) {
-	w.Updated = time.Now().UTC()
+// number gives a new workflow its id.
+func (w *Workflow) number(d *store.Docs) (err error) {
 	if w.ID == 0 {
+		w.ID, err = workflows.NextID(d)
+	}
+	return err
+}
+
+// save stores the workflow as changed just now.
+func (w *Workflow) save(d *store.Docs) error {
+	if w.Updated = time.Now().UTC(); w.Created.IsZero() {
 		w.Created = w.Updated
-		if w.ID, err = workflows.NextID(d); err != nil {
-			return err
-		}
+	}
+	if err := w.number(d); err != nil {
+		return err
 	}
 	return workflows.Put(d, w)
 }

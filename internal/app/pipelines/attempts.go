@@ -36,8 +36,6 @@ type Attempt struct {
 	Question string
 	// Permission is its open request to use a tool, if any.
 	Permission *Permission
-	// Said is the model's latest message.
-	Said string
 
 	Usage          journal.Usage
 	Started, Ended time.Time
@@ -70,14 +68,28 @@ func (a *Attempt) PermissionIn(rec journal.Record) *Permission {
 	}
 }
 
+// Said returns the model's latest message, with the latest progress that any has reported.
+func (a *Attempt) Said() (said directive.Message) {
+	for _, rec := range slices.Backward(a.Records) {
+		if rec.Kind != journal.Part || !strings.HasPrefix(rec.Name, agent.ModelPart) {
+			continue
+		}
+		m := directive.Parse(value.Text(value.Get(rec.Outputs, "text")))
+		if said.Output, said.Progress, said.Label = cmp.Or(said.Output, m.Output), m.Progress, m.Label; m.Progress != nil {
+			break
+		}
+	}
+	return said
+}
+
 // attemptsIn folds a leg's records.
-func attemptsIn(l *leg, records []journal.Record, waits []app.Wait) []*Attempt {
+func attemptsIn(l *leg, records []journal.Record, report *app.Report) []*Attempt {
 	var attempts []*Attempt
 	index := map[journal.Path]*Attempt{}
 	for _, rec := range records {
 		path := rec.Path.Waiter()
 		position, isStep := pipeline.Position(path)
-		if !isStep || rec.Kind == journal.Key {
+		if !isStep || path.IsAside() || rec.Kind == journal.Key {
 			continue
 		}
 		a := index[path]
@@ -92,7 +104,7 @@ func attemptsIn(l *leg, records []journal.Record, waits []app.Wait) []*Attempt {
 			attempts = slices.DeleteFunc(attempts, func(other *Attempt) bool { return other == a })
 		}
 	}
-	for _, wait := range waits {
+	for _, wait := range report.Waits {
 		if a := index[wait.Path.Waiter()]; a != nil {
 			a.await(wait)
 		}
@@ -106,8 +118,6 @@ func (a *Attempt) add(rec journal.Record) {
 	switch {
 	case rec.Kind == journal.Part && rec.Name == objective.KickoffPart:
 		a.Input = value.Text(rec.Outputs)
-	case rec.Kind == journal.Part && strings.HasPrefix(rec.Name, agent.ModelPart):
-		a.Said = cmp.Or(value.Text(value.Get(rec.Outputs, "text")), a.Said)
 	case rec.Kind == journal.Result:
 		a.Ended = rec.Time
 		a.end(rec)

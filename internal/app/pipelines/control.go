@@ -21,8 +21,16 @@ const Who = "api"
 // Patience bounds how long a request waits for a run to act on it.
 const Patience = 10 * time.Second
 
-// overtaken passes over the refusal of a control whose run has moved on meanwhile.
-func overtaken(err error) error {
+// patiently sends a run a message, which stands even if the run is slow to read it.
+func patiently(ctx context.Context, send func(context.Context) error) error {
+	ctx, stop := context.WithTimeout(ctx, Patience)
+	defer stop()
+	return send(ctx)
+}
+
+// control is patiently for a message that is dropped if the run has moved on meanwhile.
+func control(ctx context.Context, send func(context.Context) error) error {
+	err := patiently(ctx, send)
 	refusal, refused := errors.AsType[*app.Refusal](err)
 	if _, owned := errors.AsType[*store.OwnedError](err); owned || refused && refusal.Kind == app.Conflict {
 		return nil
@@ -35,7 +43,7 @@ func (k *Desk) Pause(ctx context.Context, s *Standing) error {
 	if s.Status != Running {
 		return nil
 	}
-	return overtaken(k.app.Pause(ctx, s.Run.Engine, Who, app.Watcher{}))
+	return control(ctx, func(ctx context.Context) error { return k.app.Pause(ctx, s.Run.Engine, Who, app.Watcher{}) })
 }
 
 // Resume lifts a pause, or answers what blocked a step.
@@ -43,7 +51,8 @@ func (k *Desk) Resume(ctx context.Context, s *Standing, input string) error {
 	if s.Status != Paused {
 		return nil
 	}
-	return overtaken(k.app.Resume(ctx, s.Run.Engine, app.Resumption{Who: Who, Note: strings.TrimSpace(input)}, app.Watcher{}))
+	resumption := app.Resumption{Who: Who, Note: strings.TrimSpace(input)}
+	return control(ctx, func(ctx context.Context) error { return k.app.Resume(ctx, s.Run.Engine, resumption, app.Watcher{}) })
 }
 
 // Cancel ends the run in flight, and any replay.
@@ -59,9 +68,7 @@ func (k *Desk) Cancel(ctx context.Context, s *Standing) error {
 }
 
 func (k *Desk) cancel(ctx context.Context, engine string) error {
-	ctx, stop := context.WithTimeout(ctx, Patience)
-	defer stop()
-	return overtaken(k.app.Cancel(ctx, engine, Who, app.Watcher{}))
+	return control(ctx, func(ctx context.Context) error { return k.app.Cancel(ctx, engine, Who, app.Watcher{}) })
 }
 
 // Decide answers the approval that the workflow is waiting for.
@@ -76,24 +83,20 @@ func (k *Desk) Decide(ctx context.Context, s *Standing, approve bool, note strin
 		round += "@1"
 	}
 	decision := app.Decision{Approve: approve, Step: round, Who: Who, Note: strings.TrimSpace(note), Choice: choice}
-	return overtaken(k.app.Decide(ctx, open.engine, decision, app.Watcher{}))
+	return control(ctx, func(ctx context.Context) error { return k.app.Decide(ctx, open.engine, decision, app.Watcher{}) })
 }
 
 // Permit answers a request to use a tool. It refuses if that is no longer open.
 func (k *Desk) Permit(ctx context.Context, s *Standing, request string, allow bool, choice journal.Choice) error {
 	closed := refuse(catalog.Conflict, "That permission request is no longer open")
 	engine, path, _ := strings.Cut(request, "/")
-	l, err := legs.Named(k.Docs(ctx), engine)
-	if l == nil {
+	run, err := k.runOf(ctx, engine)
+	if run == nil || run.WorkflowID != s.ID {
 		return cmp.Or(err, closed)
 	}
-	head, err := heads.Get(k.Docs(ctx), l.Head)
-	if head == nil || head.WorkflowID != s.ID {
-		return cmp.Or(err, closed)
-	}
-	run, err := k.history(ctx, head)
 	if run.Newest(func(a *Attempt) bool { return a.Permission != nil && a.Permission.ID == request }) == nil {
-		return cmp.Or(err, closed)
+		return closed
 	}
-	return k.app.Decide(ctx, engine, app.Decision{Approve: allow, Step: path, Who: Who, Choice: choice}, app.Watcher{})
+	decision := app.Decision{Approve: allow, Step: path, Who: Who, Choice: choice}
+	return patiently(ctx, func(ctx context.Context) error { return k.app.Decide(ctx, engine, decision, app.Watcher{}) })
 }

@@ -48,12 +48,16 @@ type Run struct {
 	// LoopBacks and Retries are what each position has used of its limits.
 	LoopBacks, Retries map[int]int
 
-	steps []StepNote
+	// These are of that run: its steps, the position that it began at, and its newest attempt.
+	steps  []StepNote
+	entry  int
+	latest *Attempt
 }
 
+// history returns nil if the run has just been deleted.
 func (k *Desk) history(ctx context.Context, head *Head) (*Run, error) {
 	all, err := legs.Under(k.Docs(ctx), legsOf(head.ID))
-	if err != nil {
+	if len(all) == 0 || err != nil {
 		return nil, err
 	}
 	r := &Run{Head: *head, Attempts: []*Attempt{}, LoopBacks: map[int]int{}, Retries: map[int]int{}}
@@ -64,9 +68,10 @@ func (k *Desk) history(ctx context.Context, head *Head) (*Run, error) {
 			return nil, err
 		}
 		if l.Reopens != nil {
-			delete(r.Retries, *l.Reopens)
+			r.entry, r.latest = *l.Reopens, nil
+			delete(r.Retries, r.entry)
 		}
-		attempts := attemptsIn(l, records, report.Waits)
+		attempts := attemptsIn(l, records, report)
 		for _, a := range attempts {
 			numbers[l.Replay][a.Position]++
 			a.Number = numbers[l.Replay][a.Position]
@@ -95,6 +100,7 @@ func (r *Run) conclude(report *app.Report, attempts []*Attempt) {
 	last := &Attempt{}
 	if len(attempts) > 0 {
 		last = attempts[len(attempts)-1]
+		r.latest = last
 	}
 	switch parked := report.Status == journal.Waiting && last.Ended.IsZero(); {
 	case report.Status == journal.Completed:
@@ -134,6 +140,23 @@ func (k *Desk) newestRun(ctx context.Context, scope string) (*Run, error) {
 	return k.history(ctx, head)
 }
 
+// runOf returns the run that one of the engine's is a leg of, or nil.
+func (k *Desk) runOf(ctx context.Context, engine string) (*Run, error) {
+	l, err := legs.Named(k.Docs(ctx), engine)
+	if l == nil {
+		return nil, err
+	}
+	return k.runWith(ctx, l)
+}
+
+func (k *Desk) runWith(ctx context.Context, l *leg) (*Run, error) {
+	head, err := heads.Get(k.Docs(ctx), l.Head)
+	if head == nil {
+		return nil, err
+	}
+	return k.history(ctx, head)
+}
+
 // Runs returns a workflow's last few runs, newest first.
 func (k *Desk) Runs(ctx context.Context, id int64, limit int) ([]*Run, error) {
 	w, err := catalog.GetWorkflow(k.Docs(ctx), id)
@@ -145,7 +168,7 @@ func (k *Desk) Runs(ctx context.Context, id int64, limit int) ([]*Run, error) {
 	for i := 0; i < len(runs) && err == nil; i++ {
 		runs[i], err = k.history(ctx, newest[i])
 	}
-	return runs, err
+	return slices.DeleteFunc(runs, func(r *Run) bool { return r == nil }), err
 }
 
 // Attempt returns an attempt at a step of a workflow, and its run.
@@ -159,55 +182,9 @@ func (k *Desk) Attempt(ctx context.Context, workflow, id int64) (*Attempt, *Run,
 	if l == nil {
 		return nil, nil, cmp.Or(err, missing)
 	}
-	head, err := heads.Get(d, l.Head)
-	if head == nil || head.WorkflowID != workflow {
-		return nil, nil, cmp.Or(err, missing)
-	}
-	run, err := k.history(ctx, head)
-	if a := run.Newest(func(a *Attempt) bool { return a.ID == id }); a != nil {
+	run, err := k.runWith(ctx, l)
+	if a := run.Newest(func(a *Attempt) bool { return a.ID == id }); a != nil && run.WorkflowID == workflow {
 		return a, run, nil
 	}
 	return nil, nil, cmp.Or(err, missing)
 }
-
-// A Standing is a workflow with its newest run, if it has had one.
-type Standing struct {
-	*catalog.Workflow
-	Status Status
-	Run    *Run
-}
-
-// Standing returns where a workflow stands.
-func (k *Desk) Standing(ctx context.Context, id int64) (*Standing, error) {
-	w, err := catalog.GetWorkflow(k.Docs(ctx), id)
-	if err != nil {
-		return nil, err
-	}
-	return k.StandingOf(ctx, w)
-}
-
-// StandingOf is [Desk.Standing] for a workflow that has been read.
-func (k *Desk) StandingOf(ctx context.Context, w *catalog.Workflow) (*Standing, error) {
-	run, err := k.newestRun(ctx, w.Scope())
-	s := &Standing{Workflow: w, Status: Idle, Run: run}
-	switch {
-	case run != nil && run.Status.InFlight():
-		s.Status = run.Status
-	case !canRun(w):
-		s.Status = Draft
-	case run != nil && s.RanTheseSteps():
-		s.Status = run.Status
-	}
-	return s, err
-}
-
-func canRun(w *catalog.Workflow) bool { return slices.ContainsFunc(w.Steps, runnable) }
-
-// RanTheseSteps reports whether the newest run began since the steps were last replaced.
-func (s *Standing) RanTheseSteps() bool {
-	return s.Run != nil && slices.EqualFunc(s.Steps, s.Run.steps, func(step catalog.Step, note StepNote) bool { return step.ID == note.ID })
-}
-
-// Current returns the position of the step that a run in flight is at. The run must
-// be of these steps.
-func (s *Standing) Current() int { return min(s.resumePosition(), len(s.Steps)-1) }

@@ -78,7 +78,7 @@ func (k *Desk) advance(ctx context.Context, id int64) {
 func (k *Desk) startNext(ctx context.Context, id int64) error {
 	d := k.Docs(ctx)
 	w, err := catalog.GetWorkflow(d, id)
-	if _, withheld := k.withheld.Load(id); err != nil || withheld || !canRun(w) {
+	if err != nil || k.countWithheld(id, 0) > 0 || !canRun(w) {
 		return err
 	}
 	if settings, err := catalog.GetSettings(d); err != nil || !settings.AgentsEnabled {
@@ -89,7 +89,7 @@ func (k *Desk) startNext(ctx context.Context, id int64) error {
 	}
 	oldest, err := queue.Oldest(d, w.Scope(), 1)
 	switch now := time.Now(); {
-	case isDue(w, now): // ahead of the queue, which might never be empty
+	case w.Due(now): // ahead of the queue, which might never be empty
 		_, err = k.Start(ctx, w, Schedule, app.Request{Unasked: true, With: func(d *store.Docs, _ string) error {
 			if due, err := catalog.Fire(d, id, now); err != nil || due {
 				return err
@@ -109,15 +109,20 @@ func (k *Desk) startNext(ctx context.Context, id int64) error {
 
 // withhold keeps a queued delivery from taking the place of a run that is being ended.
 func (k *Desk) withhold(id int64) (release func()) {
-	k.withheld.Store(id, true)
+	k.countWithheld(id, 1)
 	return func() {
-		k.withheld.Delete(id)
+		k.countWithheld(id, -1)
 		k.news.stir(id, true)
 	}
 }
 
-func isDue(w *catalog.Workflow, now time.Time) bool {
-	return w.Archived.IsZero() && !w.Schedule.Next.IsZero() && !now.Before(w.Schedule.Next)
+func (k *Desk) countWithheld(id int64, more int) int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.withheld[id] += more; k.withheld[id] == 0 {
+		delete(k.withheld, id)
+	}
+	return k.withheld[id]
 }
 
 // Tend fires schedules, works off queues and tells of changes, until ctx ends.
@@ -145,7 +150,7 @@ func (k *Desk) Tend(ctx context.Context) {
 func (k *Desk) advanceDue(ctx context.Context) error {
 	scheduled, err := catalog.Scheduled(k.Docs(ctx))
 	for _, w := range scheduled {
-		if isDue(w, time.Now()) {
+		if w.Due(time.Now()) {
 			k.advance(ctx, w.ID)
 		}
 	}

@@ -36,6 +36,7 @@ func clientOf(ctx context.Context) string {
 
 type news struct {
 	stirred chan struct{}
+	order   [64]sync.Mutex
 
 	mu        sync.Mutex
 	listeners map[chan Change]bool
@@ -44,6 +45,13 @@ type news struct {
 
 func newNews() news {
 	return news{stirred: make(chan struct{}, 1), listeners: map[chan Change]bool{}, moved: map[int64]bool{}}
+}
+
+// inOrder keeps the news of a workflow in the order of its changes, until done is called.
+func (n *news) inOrder(workflow int64) (done func()) {
+	lock := &n.order[uint64(workflow)%uint64(len(n.order))]
+	lock.Lock()
+	return lock.Unlock
 }
 
 // Listen returns the changes from now on, until stop is called.
@@ -77,13 +85,21 @@ func (k *Desk) Edited(ctx context.Context, id int64) {
 
 // Moved returns where a workflow stands, and tells of that if its status is not was.
 func (k *Desk) Moved(ctx context.Context, id int64, was Status) (*Standing, error) {
-	k.telling.Lock()
-	defer k.telling.Unlock()
+	defer k.news.inOrder(id)()
 	s, err := k.Standing(ctx, id)
 	if err == nil && s.Status != was {
 		k.news.tell(Change{Workflow: id, Status: s.Status, Name: s.Name, Client: clientOf(ctx)})
 	}
 	return s, err
+}
+
+// ran notes that a run has moved. A replay changes no status, so it is told as an edit.
+func (n *news) ran(p *pipeline.Pipeline, ended bool) {
+	if p.Entry.Replay != nil {
+		n.tell(Change{Workflow: p.WorkflowID})
+	} else {
+		n.stir(p.WorkflowID, ended)
+	}
 }
 
 func (n *news) stir(id int64, ended bool) {
@@ -130,13 +146,13 @@ func (k *Desk) Recorded(run *app.Carried, rec journal.Record) {
 		k.news.tell(Change{Agent: run.Stored.AgentIDs[*agent]})
 	}
 	if rec.Kind == journal.Start || rec.Kind == journal.Release {
-		k.news.stir(run.Stored.WorkflowID, false)
+		k.news.ran(run.Stored, false)
 	}
 }
 
 // Left implements [app.Observer].
 func (k *Desk) Left(run *app.Carried, state journal.State) {
 	if run.Stored != nil {
-		k.news.stir(run.Stored.WorkflowID, state.Status.Ended())
+		k.news.ran(run.Stored, state.Status.Ended())
 	}
 }

@@ -29,15 +29,15 @@ type Desk struct {
 	log    *slog.Logger
 
 	news news
-	// withheld holds the ids of workflows that must not start by themselves just now.
-	withheld sync.Map
-	// telling keeps the news of a run's start ahead of that of its end.
-	telling sync.RWMutex
+
+	mu sync.Mutex
+	// withheld counts, for each workflow, the requests that keep it from starting by itself.
+	withheld map[int64]int
 }
 
 // New returns the desk of an app, whose pipelines get what config offers.
 func New(a *app.App, s *store.Store, config *app.Loaded, log *slog.Logger) *Desk {
-	return &Desk{app: a, store: s, config: config, log: log, news: newNews()}
+	return &Desk{app: a, store: s, config: config, log: log, news: newNews(), withheld: map[int64]int{}}
 }
 
 // Docs returns the catalog's documents, for reading.
@@ -65,15 +65,16 @@ func (k *Desk) CheckEnabled(ctx context.Context) error {
 }
 
 // bind returns a workflow as it would run now.
-func bind(d *store.Docs, w *catalog.Workflow) (*pipeline.Pipeline, error) {
+func (k *Desk) bind(d *store.Docs, w *catalog.Workflow) (*pipeline.Pipeline, error) {
 	doc, agents, err := catalog.Document(d, w)
 	if err != nil {
 		return nil, err
 	}
-	return withDefaults(d, &pipeline.Pipeline{Document: *doc, Scope: w.Scope(), WorkflowID: w.ID, AgentIDs: agents})
+	return k.prepare(d, &pipeline.Pipeline{Document: *doc, Scope: w.Scope(), WorkflowID: w.ID, AgentIDs: agents})
 }
 
-func withDefaults(d *store.Docs, p *pipeline.Pipeline) (*pipeline.Pipeline, error) {
+// prepare gives a pipeline the install's defaults, and labels that are fit to be shown.
+func (k *Desk) prepare(d *store.Docs, p *pipeline.Pipeline) (*pipeline.Pipeline, error) {
 	settings, err := catalog.GetSettings(d)
 	if err != nil {
 		return nil, err
@@ -85,11 +86,25 @@ func withDefaults(d *store.Docs, p *pipeline.Pipeline) (*pipeline.Pipeline, erro
 	for _, id := range p.AgentIDs {
 		p.AgentKeys = append(p.AgentKeys, catalog.AgentKey(id))
 	}
+	k.maskLabels(&p.Document)
 	p.Defaults = pipeline.Defaults{
 		Model: settings.DefaultModel, ApprovalPolicy: settings.ApprovalPolicy, RolePrompt: role.SystemPrompt,
 		SystemPrompt: settings.SystemPrompt, Idle: time.Duration(settings.WatchdogSeconds) * time.Second,
 	}
 	return p, nil
+}
+
+// maskLabels keeps secrets out of the paths of steps, which are made from labels in
+// a form that no mask would match. A title is often just the start of a task.
+func (k *Desk) maskLabels(doc *pipeline.Document) {
+	for i := range doc.Agents {
+		doc.Agents[i].Title = k.Mask(doc.Agents[i].Title)
+	}
+	if w := doc.Workflow; w != nil {
+		for i := range w.Steps {
+			w.Steps[i].Name = k.Mask(w.Steps[i].Name)
+		}
+	}
 }
 
 // Catalog implements [app.Catalog].

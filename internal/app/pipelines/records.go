@@ -103,6 +103,9 @@ func (r replay) Place() store.Place { return store.Place{ID: r.WorkflowID} }
 // errBusy refuses a leg while another is under way, or has got in first.
 var errBusy = refuse(catalog.Conflict, "The workflow has a run in flight")
 
+// errSuperseded refuses a retry of any but a workflow's newest run.
+var errSuperseded = refuse(catalog.Conflict, "The workflow has had a newer run since")
+
 func isBusy(err error) bool { return errors.Is(err, errBusy) }
 
 func newestHead(d *store.Docs, scope string) (*Head, error) {
@@ -113,17 +116,28 @@ func newestHead(d *store.Docs, scope string) (*Head, error) {
 	return newest[0], err
 }
 
-// idleHead returns the newest run in a scope, if any. It refuses if that has not ended.
-func idleHead(d *store.Docs, scope string) (*Head, error) {
+// newestLeg returns the newest run in a scope, if any, and the leg that it stands or falls with.
+func newestLeg(d *store.Docs, scope string) (*Head, *leg, error) {
 	head, err := newestHead(d, scope)
 	if head == nil {
-		return nil, err
+		return nil, nil, err
 	}
 	all, err := legs.Under(d, legsOf(head.ID))
-	if all = slices.DeleteFunc(all, func(l *leg) bool { return l.Replay }); err != nil {
+	for _, l := range slices.Backward(all) {
+		if !l.Replay {
+			return head, l, err
+		}
+	}
+	return nil, nil, err // its workflow has just been deleted
+}
+
+// idleHead returns the newest run in a scope, if any. It refuses if that has not ended.
+func idleHead(d *store.Docs, scope string) (*Head, error) {
+	head, l, err := newestLeg(d, scope)
+	if head == nil || err != nil {
 		return nil, err
 	}
-	return head, checkEnded(d, all[len(all)-1].Engine)
+	return head, checkEnded(d, l.Engine)
 }
 
 func checkEnded(d *store.Docs, engine string) error {
@@ -163,7 +177,7 @@ func extend(d *store.Docs, l *leg) error {
 	if err != nil {
 		return err
 	} else if newest.ID != head.ID {
-		return refuse(catalog.Conflict, "The workflow has had a newer run since")
+		return errSuperseded
 	}
 	return putLeg(d, l)
 }

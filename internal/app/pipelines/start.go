@@ -1,28 +1,55 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/baton/baton/internal/action/objective"
 	"github.com/baton/baton/internal/app"
 	"github.com/baton/baton/internal/catalog"
 	"github.com/baton/baton/internal/format/pipeline"
-	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/state"
 	"github.com/baton/baton/internal/store"
-	"github.com/baton/baton/internal/value"
 )
 
 func runnable(step catalog.Step) bool { return step.Kind == pipeline.Approval || step.AgentID != 0 }
 
+// errEdited refuses a leg that was compiled while its workflow's steps were changed.
+// Agents are read after their workflow, so it may lack some that it should have.
+var errEdited = refuse(catalog.Conflict, "The workflow's steps have just been changed")
+
+func checkSteps(d *store.Docs, read *catalog.Workflow) error {
+	now, err := catalog.GetWorkflow(d, read.ID)
+	if err == nil && !sameSteps(now, read) {
+		return errEdited
+	}
+	return err
+}
+
+func sameSteps(a, b *catalog.Workflow) bool {
+	return slices.EqualFunc(a.Steps, b.Steps, func(a, b catalog.Step) bool { return a.ID == b.ID && a.AgentID == b.AgentID })
+}
+
 // Start opens a run of a workflow, unless one is in flight. The request's edit, if
 // any, happens with it.
 func (k *Desk) Start(ctx context.Context, w *catalog.Workflow, trigger Trigger, request app.Request) (app.Started, error) {
-	p, err := bind(k.Docs(ctx), w)
+	for {
+		started, refused := k.start(ctx, w, trigger, request)
+		if refused == nil || started.ID != "" {
+			return started, refused
+		}
+		now, err := catalog.GetWorkflow(k.Docs(ctx), w.ID)
+		if err != nil || sameSteps(now, w) {
+			return started, cmp.Or(err, refused)
+		}
+		w = now
+	}
+}
+
+func (k *Desk) start(ctx context.Context, w *catalog.Workflow, trigger Trigger, request app.Request) (app.Started, error) {
+	p, err := k.bind(k.Docs(ctx), w)
 	if err != nil {
 		return app.Started{}, err
 	}
@@ -33,7 +60,7 @@ func (k *Desk) Start(ctx context.Context, w *catalog.Workflow, trigger Trigger, 
 	}
 	also := request.With
 	request.With = func(d *store.Docs, engine string) error {
-		_, err := catalog.GetWorkflow(d, w.ID)
+		err := checkSteps(d, w)
 		if err == nil && also != nil {
 			err = also(d, engine)
 		}
@@ -50,8 +77,7 @@ func (k *Desk) launch(ctx context.Context, p *pipeline.Pipeline, request app.Req
 	if err != nil {
 		return app.Started{}, err
 	}
-	k.telling.RLock()
-	defer k.telling.RUnlock()
+	defer k.news.inOrder(p.WorkflowID)()
 	started, err := k.app.Start(ctx, loaded, request, app.Watcher{})
 	if err == nil && !started.Earlier && p.WorkflowID != 0 && p.Entry.Replay == nil {
 		k.news.tell(Change{Workflow: p.WorkflowID, Name: p.Document.Workflow.Name, Status: Running, Client: clientOf(ctx)})
@@ -75,116 +101,4 @@ func (k *Desk) Run(ctx context.Context, s *Standing, brief string) error {
 		return err
 	}
 	return nil
-}
-
-// Retry takes up a failed or cancelled run at a position or, with none, at the
-// attempt that ended it. Otherwise it does nothing.
-func (k *Desk) Retry(ctx context.Context, s *Standing, position *int, guidance string) error {
-	if s.Status != Failed && s.Status != Cancelled {
-		return nil
-	}
-	if position == nil {
-		position = new(s.resumePosition())
-	}
-	if *position < 0 || *position >= len(s.Steps) || !runnable(s.Steps[*position]) {
-		return nil
-	}
-	p, err := bind(k.Docs(ctx), s.Workflow)
-	if err != nil {
-		return err
-	}
-	old, err := k.app.Stored(ctx, s.Run.Engine)
-	if err != nil {
-		return err
-	}
-	records, err := k.store.Unsealed(ctx, s.Run.Engine)
-	if err != nil {
-		return err
-	}
-	p.Entry = old.Entry.Reopen(s.Run.Engine, records, *position, strings.TrimSpace(guidance))
-	_, err = k.launch(ctx, p, app.Request{Brief: s.Run.Brief.Real, With: func(d *store.Docs, engine string) error {
-		return extend(d, &leg{Head: s.Run.ID, Engine: engine, Reopens: position, Steps: notesOn(p, s.Steps)})
-	}})
-	if isBusy(err) {
-		return nil
-	}
-	return err
-}
-
-// resumePosition returns the first step that the run did not get past.
-func (s *Standing) resumePosition() int {
-	position := 0
-	if last := s.Run.Newest(func(a *Attempt) bool { return !a.Replay }); last != nil {
-		// It may have been cancelled between two steps.
-		if position = last.Position; slices.Contains([]Status{Completed, Passed, Skipped}, last.Status) {
-			position++
-		}
-	}
-	for position < len(s.Steps) && !runnable(s.Steps[position]) {
-		position++
-	}
-	return position
-}
-
-// Replay has an attempt's agent, as it is today, answer the same briefing again.
-func (k *Desk) Replay(ctx context.Context, s *Standing, attempt int64) error {
-	a, run, err := k.Attempt(ctx, s.ID, attempt)
-	switch {
-	case err != nil:
-		return err
-	case s.Status.InFlight():
-		return errBusy
-	case a.Step.AgentID == 0:
-		return refuse(catalog.Conflict, "That attempt had no agent to replay")
-	}
-	p, err := bind(k.Docs(ctx), withStep(s.Workflow, a))
-	if err != nil {
-		return err
-	} else if p.Steps()[a.Position].Agent == nil {
-		return refuse(catalog.Conflict, "The agent of that attempt has been deleted")
-	}
-	briefing, err := k.briefing(ctx, a)
-	if err != nil {
-		return err
-	}
-	p.Entry = pipeline.Entry{Position: a.Position, Replay: &briefing}
-	_, err = k.launch(ctx, p, app.Request{With: func(d *store.Docs, engine string) error {
-		_, busy := idleHead(d, s.Scope())
-		last, err := replays.Get(d, s.ID)
-		if last != nil {
-			err = checkEnded(d, last.Engine)
-		}
-		if err := errors.Join(busy, err, replays.Put(d, &replay{s.ID, engine})); err != nil {
-			return err
-		}
-		return putLeg(d, &leg{Head: run.ID, Engine: engine, Replay: true, Steps: notesOn(p, nil)})
-	}})
-	return err
-}
-
-// withStep returns a workflow that has the attempt's agent at its position, even if
-// the steps have been replaced.
-func withStep(w *catalog.Workflow, a *Attempt) *catalog.Workflow {
-	if a.Position < len(w.Steps) && w.Steps[a.Position].AgentID == a.Step.AgentID && w.Steps[a.Position].Kind == a.Step.Kind {
-		return w
-	}
-	changed := *w
-	changed.Steps = make([]catalog.Step, a.Position+1)
-	// Its old allowlist is gone with its step, and no server is safer than all.
-	changed.Steps[a.Position] = catalog.Step{AgentID: a.Step.AgentID, StepOptions: pipeline.StepOptions{Kind: a.Step.Kind, Name: a.Step.Label, UseMCP: new(false)}}
-	return &changed
-}
-
-// briefing returns what an attempt was told, secrets included.
-func (k *Desk) briefing(ctx context.Context, a *Attempt) (string, error) {
-	records, err := k.store.Unsealed(ctx, a.engine)
-	if err != nil {
-		return "", err
-	}
-	for _, rec := range slices.Backward(records) {
-		if rec.Kind == journal.Part && rec.Path == a.path && rec.Name == objective.KickoffPart {
-			return value.Text(rec.Outputs), nil
-		}
-	}
-	return "", refuse(catalog.Conflict, "That attempt ended before its agent was told anything")
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/baton/baton/internal/app/pipelines"
 	"github.com/baton/baton/internal/catalog"
 	"github.com/baton/baton/internal/server/rest"
-	"github.com/baton/baton/internal/state"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -114,7 +113,7 @@ func agentOf(c *pipelines.Career) Agent {
 	}
 	if c.Newest != nil {
 		shown.Error = clipped(c.Newest.Error, longestSummary)
-	} else if c.Engine != "" {
+	} else if c.Busy {
 		shown.Status = string(pipelines.Running)
 	}
 	return shown
@@ -141,28 +140,19 @@ func (h *handlers) createAgent(ctx context.Context, in *struct{ Body catalog.Age
 
 func (h *handlers) artifacts(ctx context.Context, c *pipelines.Career) ([]Artifact, error) {
 	const perPosting = 10_000 // spaces the ids
-	scopes := []string{c.Key()}
-	for _, s := range c.Users {
-		scopes = append(scopes, s.Scope())
-	}
+	postings, err := h.desk.Postings(ctx, c)
 	shown := []Artifact{}
-	for _, scope := range scopes {
-		board, err := state.Board(h.store.Docs(ctx), scope)
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range board {
-			for i := 0; i < len(p.Artifacts) && p.Agent == c.Key(); i++ {
-				a := Artifact{
-					ID: p.ID*perPosting + int64(i), AgentID: c.ID, Key: "output", Kind: "text",
-					Title: p.Artifacts[i].Title.Public(), Content: p.Artifacts[i].Body.Public(), CreatedAt: at(p.Time), UpdatedAt: at(p.Time),
-				}
-				if a.Title == "Result" {
-					a.Key = "result"
-				}
-				shown = append(shown, a)
+	for _, p := range postings {
+		for i, published := range p.Artifacts {
+			a := Artifact{
+				ID: p.ID*perPosting + int64(i), AgentID: c.ID, AgentRunID: Int(p.Attempt), Key: "output", Kind: "text",
+				Title: published.Title.Public(), Content: published.Body.Public(), CreatedAt: at(p.Time), UpdatedAt: at(p.Time),
 			}
+			if a.Title == "Result" {
+				a.Key = "result"
+			}
+			shown = append(shown, a)
 		}
 	}
-	return shown, nil
+	return shown, err
 }

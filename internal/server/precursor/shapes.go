@@ -135,7 +135,7 @@ func activityOf(agent *catalog.Agent, a *pipelines.Attempt) Activity {
 	if a == nil {
 		return shown
 	}
-	said := directive.Parse(a.Said)
+	said := a.Said()
 	shown.Status, shown.Progress, shown.ProgressLabel = string(a.Status), said.Progress, Text(said.Label)
 	shown.FinishedAt, shown.BlockedQuestion = at(a.Ended), clipped(a.Question, longestSummary)
 	switch p := a.Permission; {
@@ -158,7 +158,7 @@ func (h *handlers) show(ctx context.Context, s *pipelines.Standing) (*Workflow, 
 		ID: s.ID, Name: s.Name, Description: Text(s.Description), Icon: Text(s.Icon), Color: Text(s.Color), Status: s.Status,
 		ClearArtifacts: s.ClearArtifacts, MaxLoops: s.MaxLoops, StepTimeoutSeconds: Int(s.StepTimeoutSeconds),
 		RoleID: Int(s.RoleID), ApprovalPolicy: Text(s.ApprovalPolicy),
-		ArchivedAt: at(s.Archived), CreatedAt: at(s.Created), UpdatedAt: at(s.Updated),
+		ArchivedAt: at(s.Archived), CreatedAt: at(s.Created), UpdatedAt: at(s.Changed()),
 		ScheduleEnabled: s.Schedule.Enabled, Rule: ruleOf(s.Schedule.First()), Rules: []Rule{}, NextRunAt: at(s.Schedule.Next),
 		WebhookToken: Text(s.WebhookToken), Steps: make([]Step, len(s.Steps)),
 	}

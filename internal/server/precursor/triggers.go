@@ -53,22 +53,21 @@ type Delivery struct {
 func (h *handlers) registerTriggers(api rest.API) {
 	rest.Answer(api, op("PUT /api/workflows/{id}/schedule", "set-schedule", "Change a workflow's schedule"),
 		func(ctx context.Context, in *scheduleInput) (*Workflow, error) {
-			_, err := store.Edit(h.store, func(d *store.Docs) (*catalog.Workflow, error) {
+			warnings, err := store.Edit(h.store, func(d *store.Docs) ([]catalog.Warning, error) {
 				return catalog.SetSchedule(d, in.ID, in.Body, time.Now())
 			})
-			return h.edited(ctx, in.ID, nil, err)
+			return h.edited(ctx, in.ID, warnings, err)
 		})
 	h.edit(api, op("POST /api/workflows/{id}/webhook", "mint-webhook", "Give a workflow a new webhook token"), catalog.MintWebhook)
 	h.edit(api, op("DELETE /api/workflows/{id}/webhook", "revoke-webhook", "Take a workflow's webhook token away"), catalog.RevokeWebhook)
 
 	hook := withStatus(http.StatusAccepted, op("POST "+HooksPath+"{token}", "call-webhook", "Start a run with the body as its brief, or queue it"))
-	hook.Adjust = func(declared *huma.Operation) {
-		declared.Security = []map[string][]string{}
-		declared.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{
-			"application/json": {Schema: &huma.Schema{}}, "text/plain": {Schema: &huma.Schema{Type: huma.TypeString}},
-		}}
-	}
+	hook.Adjust = func(declared *huma.Operation) { declared.Security = []map[string][]string{} }
 	rest.Answer(api, hook, func(ctx context.Context, in *hookInput) (Delivery, error) { return h.deliver(ctx, in, api.MaxBody) })
+	// The body is described only now, or huma would read it first, and as JSON.
+	api.OpenAPI().Paths[HooksPath+"{token}"].Post.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{
+		"application/json": {Schema: &huma.Schema{}}, "text/plain": {Schema: &huma.Schema{Type: huma.TypeString}},
+	}}
 }
 
 func (h *handlers) deliver(ctx context.Context, in *hookInput, limit program.Limit) (Delivery, error) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/baton/baton/internal/catalog"
 	"github.com/baton/baton/internal/server/rest"
 	"github.com/baton/baton/internal/store"
@@ -12,6 +14,15 @@ import (
 type listInput struct {
 	Snake bool `query:"include_archived"`
 	Camel bool `query:"includeArchived" doc:"The same as include_archived."`
+}
+
+// Resolve takes either name alone, without a value, for true.
+func (in *listInput) Resolve(request huma.Context) []error {
+	url := request.URL()
+	for _, name := range []string{"include_archived", "includeArchived"} {
+		in.Snake = in.Snake || url.Query().Has(name) && request.Query(name) == ""
+	}
+	return nil
 }
 
 type patchInput struct {
@@ -79,21 +90,10 @@ func (h *handlers) get(ctx context.Context, id int64) (*Workflow, error) {
 }
 
 func (h *handlers) list(ctx context.Context, wanted func(archived bool) bool) ([]*Workflow, error) {
-	all, err := catalog.Workflows(h.store.Docs(ctx))
-	list := []*Workflow{}
-	for _, w := range all {
-		if !wanted(!w.Archived.IsZero()) {
-			continue
-		}
-		s, err := h.desk.StandingOf(ctx, w)
-		if err != nil {
-			return nil, err
-		}
-		shown, err := h.show(ctx, s)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, shown)
+	standings, err := h.desk.Standings(ctx, func(w *catalog.Workflow) bool { return wanted(!w.Archived.IsZero()) })
+	list := make([]*Workflow, len(standings))
+	for i := 0; i < len(list) && err == nil; i++ {
+		list[i], err = h.show(ctx, standings[i])
 	}
 	return list, err
 }
