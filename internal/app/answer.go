@@ -111,6 +111,9 @@ func (r *Report) approval(step string) (Wait, error) {
 
 // Signal sends an event to a run, which keeps it until a step awaits it.
 func (a *App) Signal(ctx context.Context, id, event string, payload any, w Watcher) error {
+	if err := checkDepth("the payload", payload); err != nil {
+		return err
+	}
 	run, err := a.reload(ctx, id)
 	if err != nil {
 		return err

@@ -67,17 +67,14 @@ func (a *App) Serve(ctx context.Context, serving Serving) (stop func(context.Con
 		return nil, err
 	}
 	a.serving = serving
-	a.daemon, err = dispatch.StartDaemon(s, func(ctx context.Context, id string) (dispatch.Job, error) {
+	a.daemon = dispatch.NewDaemon(s, func(ctx context.Context, id string) (dispatch.Job, error) {
 		j, err := a.reload(ctx, id)
 		if err != nil {
 			return dispatch.Job{}, err
 		}
 		return a.background(s, j), nil
 	}, serving.Log)
-	if err != nil {
-		return nil, err
-	}
-	return a.daemon.Stop, nil
+	return a.daemon.Stop, a.daemon.Start()
 }
 
 func (j *job) equip(s *store.Store) {
@@ -153,17 +150,21 @@ func (a *App) Continue(ctx context.Context, id string, w Watcher) error {
 	if err != nil {
 		return err
 	}
-	switch run, err := s.Run(ctx, id); {
+	// A caller that gives up must not leave the run half taken.
+	taking := context.WithoutCancel(ctx)
+	switch run, err := s.Run(taking, id); {
 	case err != nil || run.Status.Ended():
 		return err
 	case run.Owned || a.isDaemons(s, run):
 		return run.InOtherHands()
+	case a.daemon != nil && a.daemon.IsStopping():
+		return nil // it is left for the next
 	}
-	j, err := a.reload(ctx, id)
+	j, err := a.reload(taking, id)
 	if err != nil {
 		return err
 	}
-	lease, err := s.Claim(context.WithoutCancel(ctx), id)
+	lease, err := s.Claim(taking, id)
 	if errors.Is(err, store.ErrEnded) {
 		return nil
 	} else if err == nil {

@@ -2,10 +2,12 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/store"
 )
 
 // Pause lets the steps in flight finish, and starts no more.
@@ -13,7 +15,8 @@ func (a *App) Pause(ctx context.Context, id, who string, w Watcher) error {
 	return a.deliver(ctx, id, w, journal.Message{Request: journal.Pause, Who: who})
 }
 
-// Cancel ends a run. It returns when the run or ctx has ended, whoever owns it.
+// Cancel ends a run. Whoever owns it, it returns when the run or ctx has ended, or
+// when a stop hook has parked the run.
 func (a *App) Cancel(ctx context.Context, id, who string, w Watcher) error {
 	return a.deliver(ctx, id, w, journal.Message{Request: journal.Cancel, Who: who})
 }
@@ -52,14 +55,20 @@ func (a *App) Resume(ctx context.Context, id string, r Resumption, w Watcher) er
 		return err
 	}
 	blocked := slices.ContainsFunc(report.Waits, func(wait Wait) bool { return wait.Kind == journal.ForSetup || wait.Kind == journal.ForBudget })
-	if report.Pausing || r.Note != "" || r.Budget != 0 || blocked && run.Owned || len(messages) == 0 && a.isDaemons(s, run) {
+	// Only a message reaches a run that is blocked in other hands, or is a daemon's.
+	nudges := blocked && run.Owned || len(messages) == 0 && a.isDaemons(s, run)
+	if report.Pausing || r.Note != "" || r.Budget != 0 || nudges {
 		// This goes first, so that an answered step finds the run free to go on.
 		messages = slices.Insert(messages, 0, journal.Message{Request: journal.Unpause, Who: r.Who, Note: r.Note, Budget: r.Budget})
 	}
-	if len(messages) == 0 {
-		return a.Continue(ctx, id, w)
+	if len(messages) > 0 {
+		return a.deliver(ctx, id, w, messages...)
 	}
-	return a.deliver(ctx, id, w, messages...)
+	err = a.Continue(ctx, id, w)
+	if _, owned := errors.AsType[*store.OwnedError](err); owned && a.daemon != nil {
+		return nil // the caller wants it to go on, and not to carry it
+	}
+	return err
 }
 
 // Stalled returns the runs that could go on, but that no process is advancing.

@@ -15,7 +15,8 @@ import (
 
 const (
 	// pollEvery is how often another process's progress is looked at.
-	pollEvery  = 25 * time.Millisecond
+	pollEvery = 25 * time.Millisecond
+	// slowRounds is the number of polls after which the caller is told why it waits.
 	slowRounds = 120
 )
 
@@ -38,49 +39,51 @@ func (a *App) post(ctx context.Context, id string, message journal.Message) (int
 }
 
 func (a *App) deliver(ctx context.Context, id string, w Watcher, messages ...journal.Message) (err error) {
-	var seq int64
+	r := receipt{run: id, cancels: messages[0].Request == journal.Cancel}
 	for _, message := range messages {
-		if seq, err = a.post(ctx, id, message); err != nil {
+		if r.message, err = a.post(ctx, id, message); err != nil {
 			return err
 		}
 	}
-	cancels := messages[0].Request == journal.Cancel
-	for after, round := int64(0), 0; ; round++ {
+	for round := 0; ; round++ {
 		// The owner may die at any moment, so each round tries to take its place.
 		err := a.Continue(ctx, id, w)
-		_, owned := errors.AsType[*store.OwnedError](err)
-		switch {
-		case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-			return nil // the message stands
-		case !owned && (err != nil || !cancels || a.daemon == nil || a.hasEnded(ctx, id)):
-			return err
-		case owned && round == slowRounds:
+		if _, owned := errors.AsType[*store.OwnedError](err); owned && round == slowRounds {
 			w.notice("the request is stored; waiting, because " + err.Error())
-		}
-		if !cancels {
-			var read bool
-			if read, after, err = a.hasRead(context.WithoutCancel(ctx), id, seq, after); read || err != nil {
-				return err
-			}
+		} else if !owned && (err != nil || !r.cancels || a.daemon == nil || a.daemon.IsStopping()) {
+			return err
 		}
 		select {
 		case <-ctx.Done():
-			return nil
+			return nil // the message stands
 		case <-time.After(pollEvery):
+		}
+		if done, err := r.isDone(context.WithoutCancel(ctx), a.store); done || err != nil {
+			return err
 		}
 	}
 }
 
-func (a *App) hasEnded(ctx context.Context, id string) bool {
-	run, err := a.store.Run(ctx, id)
-	return err == nil && run.Status.Ended()
+// A receipt follows a message that somebody else is to act on.
+type receipt struct {
+	run     string
+	message int64
+	cancels bool
+
+	seen int64 // the last record that was looked at
+	read bool
 }
 
-// hasRead looks through the records that follow after for the receipt of a message.
-func (a *App) hasRead(ctx context.Context, id string, seq, after int64) (read bool, last int64, err error) {
-	records, err := a.store.Records(ctx, id, after)
+// isDone reports whether the message has been read. A cancel must also have ended
+// the run, unless one of its stop hooks has parked it.
+func (r *receipt) isDone(ctx context.Context, s *store.Store) (bool, error) {
+	records, err := s.Records(ctx, r.run, r.seen)
 	for _, rec := range records {
-		read, after = read || rec.Kind == journal.Mail && rec.Message >= seq, rec.Seq
+		r.seen, r.read = rec.Seq, r.read || rec.Kind == journal.Mail && rec.Message >= r.message
 	}
-	return read, after, err
+	if err != nil || !r.cancels {
+		return r.read, err
+	}
+	run, err := s.Run(ctx, r.run)
+	return run.Status.Ended() || r.read && run.Status == journal.Waiting && !run.Owned, err
 }

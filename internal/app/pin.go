@@ -30,6 +30,8 @@ type params struct {
 	Inputs map[string]any `json:"inputs"`
 	Brief  string         `json:"brief,omitempty"`
 	Budget journal.Money  `json:"budget,omitempty"`
+	// Request is the digest of the request, if that had a key.
+	Request string `json:"request,omitempty"`
 }
 
 // A job is a run with the program that it belongs to.

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -49,7 +48,7 @@ func (a *App) PlanRetry(ctx context.Context, id string, options RetryOptions) (*
 		return nil, err
 	case !row.Status.Ended():
 		return nil, refuse(Conflict, "run %s is %s, and has not ended: resume it, or cancel it first", id, row.Status)
-	case row.Status == journal.Completed && options == RetryOptions{}:
+	case row.Status == journal.Completed && options == RetryOptions{Budget: options.Budget}:
 		return nil, refuse(Conflict, "run %s completed: say what to run again with --from or --file", id)
 	}
 	retry := &Retry{Of: id, old: row}
@@ -108,7 +107,7 @@ func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptio
 		return err
 	}
 	stale := a.refresh(ctx, l)
-	request := Request{Name: given.Entry, Brief: given.Brief, Budget: cmp.Or(options.Budget, given.Budget), Inputs: map[string]any{}}
+	request := Request{Name: given.Entry, Brief: given.Brief, Budget: options.Budget, Inputs: map[string]any{}}
 	if l.Program.Main != nil && l.Program.Entries[given.Entry] == nil {
 		request.Name = "" // a one-workflow file takes its name from its path
 	}
@@ -118,7 +117,7 @@ func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptio
 		}
 	}
 	retry.Loaded = l
-	retry.job, err = l.prepare(request)
+	retry.job, err = l.prepare(request, given.Budget)
 	retry.job.stale = stale
 	return err
 }
@@ -136,6 +135,7 @@ func (a *App) StartRetry(ctx context.Context, retry *Retry, w Watcher) (string, 
 	case err != nil:
 		return "", err
 	case a.isDaemons(a.store, retry.old):
+		// It is due at once, which is how the daemon finds it.
 		return run.ID, lease.Settle(journal.State{Status: journal.Running, WakeAt: time.Now()}, false)
 	}
 	_, err = a.carry(ctx, retry.job, lease, w)

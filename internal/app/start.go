@@ -1,10 +1,12 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"maps"
 
 	"github.com/baton/baton/internal/engine"
 	"github.com/baton/baton/internal/journal"
@@ -41,18 +43,20 @@ type Started struct {
 
 // Start stores a run, and carries it.
 func (a *App) Start(ctx context.Context, l *Loaded, request Request, w Watcher) (Started, error) {
-	request.Budget = cmp.Or(request.Budget, a.serving.Budget)
-	j, err := l.prepare(request)
+	// A repeat is answered even if the request would be refused today.
+	if earlier, err := a.earlier(ctx, request); earlier.Earlier || err != nil {
+		return earlier, err
+	}
+	j, err := l.prepare(request, a.serving.Budget)
 	if err == nil && !request.Unasked {
 		err = l.checkReady(ctx, j.Run)
 	}
 	if err != nil {
 		return Started{}, err
 	}
-	run := store.NewRun{Key: request.Key, With: request.With}
-	lease, err := a.create(ctx, j, &run)
-	if repeat, ok := errors.AsType[*store.RepeatError](err); ok {
-		return Started{ID: repeat.Run, Earlier: true}, a.checkRepeat(ctx, repeat.Run, run.Pin.Params)
+	lease, err := a.create(ctx, j, &store.NewRun{Key: request.Key, With: request.With})
+	if _, overtaken := errors.AsType[*store.RepeatError](err); overtaken {
+		return a.earlier(ctx, request)
 	} else if err != nil {
 		return Started{}, err
 	}
@@ -60,21 +64,40 @@ func (a *App) Start(ctx context.Context, l *Loaded, request Request, w Watcher) 
 	return Started{ID: j.ID, State: state}, err
 }
 
-func (a *App) checkRepeat(ctx context.Context, id string, given []byte) error {
+// digest stands for a request with a key, as it was made: the defaults of the
+// workflow and of the daemon may have changed when it is repeated.
+func (r Request) digest() string {
+	if r.Key == "" {
+		return ""
+	}
+	inputs := map[string]any{}
+	maps.Copy(inputs, r.Inputs)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(value.JSON([]any{r.Name, inputs, r.Brief, r.Budget}))))
+}
+
+// earlier finds the run that the request's key has made, if any.
+func (a *App) earlier(ctx context.Context, request Request) (Started, error) {
+	if request.Key == "" {
+		return Started{}, nil
+	}
 	s, err := a.Store(ctx)
 	if err != nil {
-		return err
+		return Started{}, err
 	}
-	first, err := s.Pin(ctx, id)
-	if err == nil && !bytes.Equal(first.Params, given) {
-		return refuse(Invalid, "the idempotency key was used for a different request, which made run %s", id)
+	id, err := s.Keyed(ctx, request.Key)
+	if id == "" || err != nil {
+		return Started{}, err
 	}
-	return err
+	_, first, err := a.pinned(ctx, id)
+	if err == nil && first.Request != request.digest() {
+		err = refuse(Invalid, "the idempotency key was used for a different request, which made run %s", id)
+	}
+	return Started{ID: id, Earlier: true}, err
 }
 
 // Rehearse walks a run without storing it or changing anything outside.
 func (a *App) Rehearse(ctx context.Context, l *Loaded, request Request, w Watcher) (*Report, error) {
-	j, err := l.prepare(request)
+	j, err := l.prepare(request, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +114,7 @@ func (a *App) Rehearse(ctx context.Context, l *Loaded, request Request, w Watche
 	return report, nil
 }
 
-func (l *Loaded) prepare(request Request) (job, error) {
+func (l *Loaded) prepare(request Request, defaultBudget journal.Money) (job, error) {
 	w, err := l.Entry(request.Name)
 	if err != nil {
 		return job{}, err
@@ -103,7 +126,12 @@ func (l *Loaded) prepare(request Request) (job, error) {
 	if err != nil {
 		return job{}, refuse(Invalid, "%s", l.Secrets.Text(err.Error()))
 	}
-	return l.job(store.NewID(), params{Entry: w.Name, Inputs: inputs, Brief: request.Brief, Budget: request.Budget}), nil
+	if err := checkDepth("an input", inputs); err != nil {
+		return job{}, err
+	}
+	return l.job(store.NewID(), params{
+		Entry: w.Name, Inputs: inputs, Brief: request.Brief, Budget: cmp.Or(request.Budget, defaultBudget), Request: request.digest(),
+	}), nil
 }
 
 // checkReady refuses a run that is sure to reach a step that cannot work.

@@ -1,27 +1,29 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
-	"net"
+	"os"
 	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton/baton/internal/action/agent"
 	"github.com/baton/baton/internal/app"
 	"github.com/baton/baton/internal/server"
 )
 
 type serveOptions struct {
 	server.Config
-	config, listen string
-	payer          app.Payer
-	noAuth         bool
+	configFile string
+	payer      app.Payer
+	noAuth     bool
 }
 
 func (s *session) serveCommand() *cobra.Command {
@@ -43,10 +45,10 @@ made in the data directory.`,
 		RunE:              func(cmd *cobra.Command, files []string) error { return s.serve(cmd.Context(), o, files) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.config, "config", "", "the `FILE` with workflows, runtimes, MCP servers and budgets (default "+defaultConfig+", if there is one)")
-	flags.StringVar(&o.listen, "listen", "127.0.0.1:8642", "the `ADDRESS` to listen on")
+	flags.StringVar(&o.configFile, "config", "", "the `FILE` with workflows, runtimes, MCP servers and budgets (default "+defaultConfig+", if there is one)")
+	flags.StringVar(&o.Address, "listen", "127.0.0.1:8642", "the `ADDRESS` to listen on")
 	flags.BoolVar(&o.noAuth, "no-auth", false, "ask for no token; only on loopback")
-	flags.StringArrayVar(&o.Hosts, "allow-host", nil, "also answer to this host `NAME`, beside localhost and addresses")
+	flags.StringArrayVar(&o.Hosts, "allow-host", nil, "also answer to this `NAME[:PORT]`, beside localhost and addresses")
 	flags.DurationVar(&o.Grace, "grace", 20*time.Second, "how long a shutdown waits for the calls and commands in flight")
 	flags.BoolVarP(&s.verbose, "verbose", "v", false, "log each request too")
 	budgetFlag(cmd, &o.Budget, "park each run when it has spent this many `USD` (default 25)")
@@ -56,6 +58,9 @@ made in the data directory.`,
 
 func (s *session) serve(ctx context.Context, o serveOptions, files []string) (err error) {
 	o.App, o.Log, o.Version = s.app, s.logger(), version()
+	if o.Grace < 0 {
+		return errors.New("--grace cannot be negative")
+	}
 	if o.MaxBody, err = server.DefaultMaxBody.Override(s.env); err != nil {
 		return err
 	}
@@ -71,12 +76,9 @@ func (s *session) serve(ctx context.Context, o serveOptions, files []string) (er
 	if err := s.loadServed(&o, files); err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.listen)
+	listener, err := server.Listen(o.Config)
 	if err != nil {
 		return err
-	}
-	if host, _, _ := net.SplitHostPort(o.listen); host != "" {
-		o.Hosts = append(o.Hosts, host)
 	}
 	o.Ready = func() {
 		url := "http://" + listener.Addr().String()
@@ -96,18 +98,30 @@ func (s *session) serve(ctx context.Context, o serveOptions, files []string) (er
 }
 
 func (s *session) loadServed(o *serveOptions, files []string) (err error) {
-	if o.Config.Config, err = s.app.LoadConfig(o.config, o.payer); err != nil {
+	if o.Config.Config, err = s.app.LoadConfig(o.configFile, o.payer); err != nil {
 		return err
 	}
-	s.err.diagnostics(o.Config.Config.Warnings)
+	warnings := o.Config.Config.Warnings
 	for _, file := range files {
-		loaded, err := s.load(app.Source{File: file, Config: o.config, Payer: o.payer})
+		if isSameFile(file, cmp.Or(o.configFile, defaultConfig)) {
+			continue // as in baton serve *.yaml
+		}
+		loaded, err := s.app.Load(app.Source{File: file, Config: o.configFile, Payer: o.payer})
 		if err != nil {
 			return err
 		}
-		o.Files = append(o.Files, loaded)
+		o.Files, warnings = append(o.Files, loaded), append(warnings, loaded.Warnings...)
+	}
+	for _, w := range warnings.Sorted() {
+		o.Log.Warn(w.Message, "file", w.File, "line", w.Line, "column", w.Column)
 	}
 	return nil
+}
+
+func isSameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 func (s *session) logger() *slog.Logger {
@@ -125,6 +139,12 @@ func wantsTraces(env map[string]string) (bool, error) {
 	if env["OTEL_EXPORTER_OTLP_ENDPOINT"]+env["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"] == "" ||
 		strings.EqualFold(env["OTEL_SDK_DISABLED"], "true") || env["OTEL_TRACES_EXPORTER"] == "none" {
 		return false, nil
+	}
+	// The exporter would pass over a bad address, and send to its default one.
+	for _, name := range []string{"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"} {
+		if env[name] != "" && !agent.IsBaseURL(env[name]) {
+			return false, fmt.Errorf("%s must be a URL that starts with http:// or https://", name)
+		}
 	}
 	for _, name := range []string{"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"} {
 		if env[name] == "grpc" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -16,7 +17,7 @@ const (
 	// dueEvery bounds how late a timer fires, or a message from another process is read.
 	dueEvery = 100 * time.Millisecond
 	// sweepEvery is how often the runs of a daemon that has died are looked for.
-	sweepEvery = 5 * time.Second
+	sweepEvery = time.Second
 	// courtesy is how long a run that a command started is left to whoever has just
 	// answered it, in whose environment it belongs.
 	courtesy = 2 * time.Second
@@ -43,30 +44,33 @@ type Daemon struct {
 	interrupt context.CancelFunc
 	draining  chan struct{}
 
-	mu      sync.Mutex // orders jobs.Go before jobs.Wait
-	stopped bool
-	jobs    sync.WaitGroup
+	mu   sync.Mutex // orders jobs.Go before jobs.Wait
+	jobs sync.WaitGroup
 
 	shunned map[string]time.Time // only the watching goroutine uses it
 }
 
-// StartDaemon takes up every run that is interrupted, and from then on each that
-// falls due. The daemon must be stopped.
-func StartDaemon(s *store.Store, load func(context.Context, string) (Job, error), log *slog.Logger) (*Daemon, error) {
-	if err := s.Serve(); err != nil {
-		return nil, err
-	}
+// NewDaemon returns a daemon that gets the runs which it finds from load.
+func NewDaemon(s *store.Store, load func(context.Context, string) (Job, error), log *slog.Logger) *Daemon {
 	d := &Daemon{store: s, load: load, log: log, draining: make(chan struct{}), shunned: map[string]time.Time{}}
 	d.work, d.interrupt = context.WithCancel(context.Background())
-	d.jobs.Go(d.watch)
-	return d, nil
+	return d
+}
+
+// Start takes up every run that is interrupted, and from then on each that falls
+// due. The daemon must be stopped.
+func (d *Daemon) Start() error {
+	err := d.store.Serve()
+	if err == nil {
+		d.jobs.Go(d.watch)
+	}
+	return err
 }
 
 // Stop lets the effects in flight finish until ctx ends, and begins no more. The
 // runs are left interrupted, for the next daemon.
 func (d *Daemon) Stop(ctx context.Context) {
 	d.mu.Lock()
-	d.stopped = true
 	close(d.draining)
 	d.mu.Unlock()
 	defer context.AfterFunc(ctx, d.interrupt)()
@@ -74,24 +78,40 @@ func (d *Daemon) Stop(ctx context.Context) {
 	d.interrupt()
 }
 
-// Carry advances a leased run until it ends or parks, and returns at once.
+// IsStopping reports whether Stop has been called.
+func (d *Daemon) IsStopping() bool {
+	select {
+	case <-d.draining:
+		return true
+	default:
+		return false
+	}
+}
+
+// Carry advances a leased run until it ends or parks, and returns at once. After
+// Stop, it leaves the run for the next daemon.
 func (d *Daemon) Carry(job Job, lease *store.Lease) {
-	job.Draining = d.draining
-	advance := func() {
-		job.Begin()
-		state, err := engine.Advance(d.work, job.Run, parked{lease}, lease.Was())
-		if job.End(state, err); err != nil {
-			d.abandon(lease)
-		}
+	if !d.spawn(func() { d.advance(job, lease) }) {
+		_ = lease.Abandon(time.Time{}) // the end of this process has the same effect
 	}
+}
+
+func (d *Daemon) spawn(work func()) bool {
 	d.mu.Lock()
-	stopped := d.stopped
-	if !stopped {
-		d.jobs.Go(advance)
+	defer d.mu.Unlock()
+	if d.IsStopping() {
+		return false
 	}
-	d.mu.Unlock()
-	if stopped {
-		advance() // which finds that it may begin nothing
+	d.jobs.Go(work)
+	return true
+}
+
+func (d *Daemon) advance(job Job, lease *store.Lease) {
+	job.Draining = d.draining
+	job.Begin()
+	state, err := engine.Advance(d.work, job.Run, parked{lease}, lease.Was())
+	if job.End(state, err); err != nil {
+		d.abandon(lease)
 	}
 }
 
@@ -123,7 +143,8 @@ func (d *Daemon) watch() {
 			return
 		case now := <-due.C:
 			d.takeAll(d.store.Due(d.work, now, now.Add(-courtesy)))
-		case <-sweep.C:
+		case now := <-sweep.C:
+			maps.DeleteFunc(d.shunned, func(_ string, until time.Time) bool { return now.After(until) })
 			// Someone who interrupts a command does not want its run to go on unseen.
 			d.takeAll(d.store.Interrupted(d.work, true))
 		}
@@ -135,15 +156,12 @@ func (d *Daemon) takeAll(ids []string, err error) {
 		d.log.Error("cannot look for runs", "error", err)
 	}
 	for _, id := range ids {
-		select {
-		case <-d.draining:
+		if d.IsStopping() {
 			return
-		default:
 		}
-		if time.Now().Before(d.shunned[id]) {
+		if _, shunned := d.shunned[id]; shunned {
 			continue
 		}
-		delete(d.shunned, id)
 		if err := d.take(id); err != nil {
 			d.log.Error("cannot take up a run", "run", id, "error", err)
 			d.shunned[id] = time.Now().Add(coolOff)

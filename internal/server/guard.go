@@ -35,19 +35,24 @@ func (s *server) guard(w http.ResponseWriter, r *http.Request) *rest.Problem {
 // answersTo keeps out a web page whose own name has been pointed at this machine.
 // An address cannot be pointed anywhere.
 func (s *server) answersTo(host string) bool {
-	name := (&url.URL{Host: host}).Hostname()
-	_, err := netip.ParseAddr(name)
-	return err == nil || strings.EqualFold(name, "localhost") || s.allows(name)
+	name := nameIn(host)
+	if _, err := netip.ParseAddr(name); err == nil {
+		return true
+	}
+	return name != "" && slices.ContainsFunc(append([]string{"localhost", s.Address}, s.Hosts...), func(known string) bool {
+		return strings.EqualFold(nameIn(known), name)
+	})
 }
 
-func (s *server) allows(name string) bool {
-	return slices.ContainsFunc(s.Hosts, func(allowed string) bool { return strings.EqualFold((&url.URL{Host: allowed}).Hostname(), name) })
-}
+func nameIn(host string) string { return (&url.URL{Host: host}).Hostname() }
 
-// isOwn also takes an allowed name, since a proxy may pass on another as the host.
+// isOwn also takes an allowed host, since a proxy may pass on another. Ports count:
+// on another port is another program.
 func (s *server) isOwn(origin, host string) bool {
 	parsed, err := url.Parse(origin)
-	return err == nil && parsed.Host != "" && (strings.EqualFold(parsed.Host, host) || parsed.Port() == "" && s.allows(parsed.Host))
+	return err == nil && parsed.Host != "" && slices.ContainsFunc(append([]string{host}, s.Hosts...), func(own string) bool {
+		return strings.EqualFold(own, parsed.Host)
+	})
 }
 
 func (s *server) bearsToken(r *http.Request) bool {

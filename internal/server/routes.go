@@ -63,8 +63,21 @@ func (r *router) HandleFunc(pattern string, handler func(http.ResponseWriter, *h
 }
 
 func (r *router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	r.muxFor(request.URL.Path).ServeHTTP(w, request)
+	mux := r.muxFor(request.URL.Path)
+	if _, pattern := mux.Handler(request); pattern == "" {
+		w = unrouted{w}
+	}
+	mux.ServeHTTP(w, request)
 }
+
+// unrouted gives a mux's own answers, 404 and 405, the shape of all other failures.
+type unrouted struct{ http.ResponseWriter }
+
+func (u unrouted) WriteHeader(status int) {
+	rest.Refuse(status, "%s", http.StatusText(status)).Send(u.ResponseWriter)
+}
+
+func (unrouted) Write(text []byte) (int, error) { return len(text), nil }
 
 // observed guards, counts and logs each request. It names one by its route, since
 // a path may hold a webhook's token.

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/baton/baton/internal/app/pipelines"
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/server/rest"
 	"github.com/baton/baton/internal/server/telemetry"
 	"github.com/baton/baton/internal/store"
 )
@@ -35,7 +37,10 @@ type Config struct {
 
 	// Token is what a request must bear. Without one, the server listens only on loopback.
 	Token string
-	// Hosts are the names by which it may be reached, beside localhost and addresses.
+	// Address is the HOST:PORT that it was told to listen on.
+	Address string
+	// Hosts are the names by which it may be reached, beside that host, localhost and
+	// addresses. A page that is served under one of them may call the API.
 	Hosts   []string
 	MaxBody program.Limit
 	// Grace is how long a shutdown waits for requests and effects in flight.
@@ -56,11 +61,30 @@ type server struct {
 	metrics *telemetry.Metrics
 }
 
+// Listen binds the config's address, unless the server would refuse to work there.
+func Listen(config Config) (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", config.Address)
+	if err != nil || config.Address == "" {
+		return nil, fmt.Errorf("cannot listen on %q: %w", config.Address, cmp.Or(err, errors.New("give HOST:PORT")))
+	}
+	if err := config.checkExposure(address); err != nil {
+		return nil, err
+	}
+	return net.Listen("tcp", address.String())
+}
+
+func (c Config) checkExposure(address net.Addr) error {
+	if tcp, ok := address.(*net.TCPAddr); c.Token == "" && (!ok || !tcp.IP.IsLoopback()) {
+		return fmt.Errorf("without a token the server listens only on loopback, not on %s", address)
+	}
+	return nil
+}
+
 // Serve works until ctx ends, and then shuts down. It closes the listener.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	defer listener.Close()
-	if address, ok := listener.Addr().(*net.TCPAddr); config.Token == "" && (!ok || !address.IP.IsLoopback()) {
-		return fmt.Errorf("without a token the server listens only on loopback, not on %s", listener.Addr())
+	if err := config.checkExposure(listener.Addr()); err != nil {
+		return err
 	}
 	opened, err := config.App.Store(ctx)
 	if err != nil {
@@ -92,7 +116,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 func (s *server) run(ctx context.Context, listener net.Listener, handler http.Handler, stopRuns func(context.Context)) error {
 	web := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: rest.BodyTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var parts sync.WaitGroup

@@ -64,6 +64,9 @@ func (s *Store) runs(ctx context.Context, from querier, statement string, args .
 // checkOwner fills in what depends on whether the run's owner is alive.
 func (s *Store) checkOwner(ctx context.Context, from querier, run *Run) error {
 	run.Status, run.Owned = run.stored, run.owner != "" && s.owner.isAlive(run.owner)
+	if run.owner == "" && run.stored == journal.Running && !s.IsServed() {
+		run.Status = journal.Interrupted // it was left to a daemon, which has gone
+	}
 	if run.owner == "" || run.Owned {
 		return nil
 	}
@@ -80,7 +83,7 @@ func (s *Store) checkOwner(ctx context.Context, from querier, run *Run) error {
 
 // Retries returns the runs that retry the given one, newest first.
 func (s *Store) Retries(ctx context.Context, id string) ([]Run, error) {
-	return s.runs(ctx, s.db, selectRuns+`WHERE id > $1 AND retry_of = $1 ORDER BY id DESC`, id)
+	return s.runs(ctx, s.db, selectRuns+`WHERE retry_of = $1 AND retry_of <> '' ORDER BY id DESC`, id)
 }
 
 // A Filter picks a page of runs.
@@ -94,17 +97,35 @@ type Filter struct {
 
 // List returns runs, newest first. A page costs the same wherever it lies.
 func (s *Store) List(ctx context.Context, f Filter) ([]Run, error) {
-	before := cmp.Or(f.Before, lastID)
+	f.Before = cmp.Or(f.Before, lastID)
 	if f.Status == journal.Running || f.Status == journal.Interrupted {
 		// Which of the two a run is depends on whether its owner is alive.
 		runs, err := s.inHand(ctx)
-		runs = slices.DeleteFunc(runs, func(run Run) bool {
-			return run.Status != f.Status || run.ID >= before || f.Workflow != "" && run.Workflow != f.Workflow
-		})
+		runs = slices.DeleteFunc(runs, f.excludes)
 		slices.SortFunc(runs, func(a, b Run) int { return cmp.Compare(b.ID, a.ID) })
 		return runs[:min(len(runs), f.Limit)], err
 	}
-	where, args := `WHERE id < $1`, []any{before, f.Limit}
+	// A run that is stored as waiting drops out if its owner has died.
+	var page []Run
+	for len(page) < f.Limit {
+		stored, err := s.listStored(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		if page = append(page, slices.DeleteFunc(slices.Clone(stored), f.excludes)...); len(stored) < f.Limit {
+			break
+		}
+		f.Before = stored[len(stored)-1].ID
+	}
+	return page[:min(len(page), f.Limit)], nil
+}
+
+func (f Filter) excludes(run Run) bool {
+	return run.ID >= f.Before || f.Status != "" && run.Status != f.Status || f.Workflow != "" && run.Workflow != f.Workflow
+}
+
+func (s *Store) listStored(ctx context.Context, f Filter) ([]Run, error) {
+	where, args := `WHERE id < $1`, []any{f.Before, f.Limit}
 	if f.Workflow != "" {
 		args = append(args, f.Workflow)
 		where += fmt.Sprintf(` AND workflow = $%d`, len(args))
@@ -118,10 +139,10 @@ func (s *Store) List(ctx context.Context, f Filter) ([]Run, error) {
 	return s.runs(ctx, s.db, selectRuns+where+` ORDER BY id DESC LIMIT $2`, args...)
 }
 
-// inHand returns the runs that have an owner, alive or dead, or were interrupted.
+// inHand returns the runs that have an owner, alive or dead, or are in want of one.
 func (s *Store) inHand(ctx context.Context) ([]Run, error) {
 	return s.runs(ctx, s.db, selectRuns+`WHERE ended_at IS NULL AND owner > '' UNION ALL `+
-		selectRuns+`WHERE status = 'interrupted' AND status <> 'completed' AND owner = ''`)
+		selectRuns+`WHERE status IN ('interrupted', 'running') AND status <> 'completed' AND owner = ''`)
 }
 
 // Interrupted returns the ids of the interrupted runs that have no time set at which

@@ -111,8 +111,10 @@ func (l *Lease) Settle(state journal.State, hold bool) error {
 	return err
 }
 
-// Abandon gives up a run whose journal has failed, to be taken up again at a time.
+// Abandon leaves a run interrupted, even if its journal has failed. A daemon takes
+// it up again at the given time, if any.
 func (l *Lease) Abandon(until time.Time) error {
+	l.store.bells.remove(l)
 	return l.store.writer.do(func(t *tx) error {
 		_, err := t.exec(`UPDATE runs SET status = 'interrupted', owner = '', wake_at = $1
 			WHERE id = $2 AND epoch = $3 AND owner <> ''`, toMicros(until), l.id, l.epoch)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,9 +18,8 @@ import (
 type owner struct {
 	dir, id string
 
-	mu      sync.Mutex
-	lock    *os.File
-	serving *os.File // set in a daemon
+	mu   sync.Mutex
+	lock *os.File
 }
 
 func newOwner(dir string) *owner {
@@ -61,45 +61,39 @@ func (o *owner) isAlive(id string) bool {
 	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil {
 		return true
 	}
-	_ = os.Remove(file.Name()) // only tidying: a missing file means the same
+	// This is only tidying: a missing file means the same.
+	_, _ = os.Remove(file.Name()+daemonMark), os.Remove(file.Name())
 	return false
 }
 
 func (o *owner) close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.serving != nil {
-		_ = o.serving.Close() // nothing was written to it
-	}
 	if o.lock == nil {
 		return nil
 	}
+	_ = os.Remove(o.lock.Name() + daemonMark) // only a daemon has one
 	return errors.Join(os.Remove(o.lock.Name()), o.lock.Close())
 }
 
-// servingFile is locked, in common, by every daemon on the data directory.
-const servingFile = "daemons"
+// daemonMark ends the name of an empty file, which says that an owner is a daemon.
+const daemonMark = ".daemon"
 
 // Serve makes this process known as a daemon, until the store is closed.
-func (s *Store) Serve() (err error) {
-	o := s.owner
-	if err := o.appear(); err != nil {
+func (s *Store) Serve() error {
+	if err := s.owner.appear(); err != nil {
 		return err
 	}
-	if o.serving, err = os.OpenFile(filepath.Join(o.dir, servingFile), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
-		return err
-	}
-	return syscall.Flock(int(o.serving.Fd()), syscall.LOCK_SH)
+	return os.WriteFile(filepath.Join(s.owner.dir, s.owner.id+daemonMark), nil, 0o600)
 }
 
 // IsServed reports whether some daemon is at work on the data directory.
 func (s *Store) IsServed() bool {
-	file, err := os.Open(filepath.Join(s.owner.dir, servingFile))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil
+	files, _ := os.ReadDir(s.owner.dir) // it is missing until there has been an owner
+	return slices.ContainsFunc(files, func(file fs.DirEntry) bool {
+		id, isDaemon := strings.CutSuffix(file.Name(), daemonMark)
+		return isDaemon && s.owner.isAlive(id)
+	})
 }
 
 // InOtherHands returns the error for a run that its owner, or else a daemon, advances.

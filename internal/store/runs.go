@@ -145,12 +145,20 @@ func (s *Store) startKey(key string) sql.NullString {
 	return sql.NullString{String: s.key.Name([]byte(key)), Valid: true}
 }
 
+// Keyed returns the id of the run that was created with a key, or "".
+func (s *Store) Keyed(ctx context.Context, key string) (id string, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&id) }, selectKeyed, s.startKey(key))
+	return id, err
+}
+
+const selectKeyed = `SELECT id FROM runs WHERE start_key = $1`
+
 func checkFirst(t *tx, key sql.NullString) error {
 	if !key.Valid {
 		return nil
 	}
 	repeat := &RepeatError{}
-	err := t.get(`SELECT id FROM runs WHERE start_key = $1`, []any{key}, &repeat.Run)
+	err := t.get(selectKeyed, []any{key}, &repeat.Run)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	}
@@ -162,7 +170,7 @@ func checkSoleRetry(t *tx, run NewRun) error {
 		return nil
 	}
 	var overtaken bool
-	err := t.get(`SELECT EXISTS (SELECT 1 FROM runs WHERE id > $1 AND retry_of = $2)`, []any{max(run.RetryOf, run.LastRetry), run.RetryOf}, &overtaken)
+	err := t.get(`SELECT EXISTS (SELECT 1 FROM runs WHERE id > $1 AND retry_of = $2 AND retry_of <> '')`, []any{max(run.RetryOf, run.LastRetry), run.RetryOf}, &overtaken)
 	if overtaken {
 		return refusal{ErrRetried}
 	}

@@ -99,8 +99,17 @@ func fault(place, message string, input any) Fault {
 	return f
 }
 
+// limitKey is that of the limit on the body, in an operation's metadata.
+const limitKey = "limit"
+
 // huma has only this way to give its own failures another shape.
 func init() {
+	huma.NewErrorWithContext = func(ctx huma.Context, status int, message string, errs ...error) huma.StatusError {
+		if limit, ok := ctx.Operation().Metadata[limitKey].(program.Limit); ok && status == http.StatusRequestEntityTooLarge {
+			return TooLarge(limit)
+		}
+		return huma.NewError(status, message, errs...)
+	}
 	huma.NewError = func(status int, message string, errs ...error) huma.StatusError {
 		var faults []Fault
 		for _, err := range errs {

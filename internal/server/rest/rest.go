@@ -107,7 +107,7 @@ func Handle[In, Out any](api API, op Op, handle func(context.Context, *In) (*Out
 	method, path, _ := strings.Cut(op.Route, " ")
 	declared := huma.Operation{
 		Method: method, Path: path, OperationID: op.ID, Summary: op.Summary, Tags: []string{api.Tag}, DefaultStatus: op.Status,
-		MaxBodyBytes: int64(api.MaxBody.Max), BodyReadTimeout: BodyTimeout,
+		MaxBodyBytes: int64(api.MaxBody.Max), BodyReadTimeout: BodyTimeout, Metadata: map[string]any{limitKey: api.MaxBody},
 	}
 	if op.Adjust != nil {
 		op.Adjust(&declared)

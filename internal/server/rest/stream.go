@@ -49,8 +49,11 @@ func Stream[Data, In any](api API, op Op, open func(context.Context, *In) (Feed,
 	Handle(api, op, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
 		feed, err := open(ctx, in)
 		return &huma.StreamResponse{Body: func(request huma.Context) {
-			_, w := humago.Unwrap(request)
-			api.stream(request.Context(), w, feed)
+			request.SetHeader("Content-Type", "text/event-stream")
+			// A client takes the answer to HEAD as complete, and sends its next request.
+			if r, w := humago.Unwrap(request); r.Method != http.MethodHead {
+				api.stream(request.Context(), w, feed)
+			}
 		}}, err
 	})
 }
@@ -67,7 +70,6 @@ func (api API) stream(ctx context.Context, w http.ResponseWriter, feed Feed) {
 	defer pinging.Wait()
 	defer stop()
 	defer context.AfterFunc(api.Closing, stop)()
-	w.Header().Set("Content-Type", "text/event-stream")
 	control, quiet := http.NewResponseController(w), time.NewTicker(pingAfter)
 	defer quiet.Stop()
 	_ = control.Flush() // a send will notice too

@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -31,6 +31,9 @@ type Traces struct {
 	provider *sdk.TracerProvider
 	tracer   trace.Tracer
 	store    *store.Store
+
+	mu    sync.Mutex
+	steps map[*app.Carried]begun
 }
 
 // NewTraces sets up the exporter from OpenTelemetry's own variables.
@@ -45,7 +48,7 @@ func NewTraces(ctx context.Context, s *store.Store, version string, log *slog.Lo
 		return nil, fmt.Errorf("traces: %w", err)
 	}
 	provider := sdk.NewTracerProvider(sdk.WithBatcher(exporter), sdk.WithResource(service), sdk.WithIDGenerator(derived{}), sdk.WithSampler(sdk.AlwaysSample()))
-	return &Traces{provider, provider.Tracer("baton"), s}, nil
+	return &Traces{provider: provider, tracer: provider.Tracer("baton"), store: s, steps: map[*app.Carried]begun{}}, nil
 }
 
 // Close sends what is left, if that is quick.
@@ -67,19 +70,24 @@ func (p place) ids() (trace.TraceID, trace.SpanID) {
 	return trace.TraceID(ofRun[:16]), trace.SpanID(own[:8])
 }
 
-// notAStep matches the parts of a path that may have no result of their own.
-var notAStep = regexp.MustCompile(`(\]|#\d+|:(start|done|fail|stop)|/)$`)
+// begun is the set of a run's steps that have begun. Only the journal tells them
+// from the other parts of a path, such as branches, which get no span.
+type begun map[journal.Path]bool
 
-func (p place) parent() place {
-	if p.part != "" {
-		return place{run: p.run, path: p.path}
+func (b begun) add(rec journal.Record) {
+	if rec.Kind == journal.Start {
+		b[rec.Path] = true
 	}
-	for _, outer := range slices.Backward(p.path.Enclosing()) {
-		if !notAStep.MatchString(string(outer)) {
-			return place{run: p.run, path: outer}
+}
+
+// around returns the innermost step that holds a path, or "" for the run itself.
+func (b begun) around(path journal.Path) journal.Path {
+	for _, outer := range slices.Backward(path.Enclosing()) {
+		if b[outer] {
+			return outer
 		}
 	}
-	return place{run: p.run}
+	return ""
 }
 
 // derived takes a span's ids from the place in its context.
@@ -95,10 +103,11 @@ func (d derived) NewSpanID(ctx context.Context, _ trace.TraceID) trace.SpanID {
 	return id
 }
 
-func (t *Traces) send(at place, name string, from, to time.Time, failed bool, attributes ...attribute.KeyValue) {
+// send makes a span, as a child of that of the step at outer.
+func (t *Traces) send(at place, outer journal.Path, name string, from, to time.Time, failed bool, attributes ...attribute.KeyValue) {
 	ctx := context.WithValue(context.Background(), derived{}, at)
 	if at.path != "" {
-		traceID, parent := at.parent().ids()
+		traceID, parent := place{run: at.run, path: outer}.ids()
 		ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{TraceID: traceID, SpanID: parent, TraceFlags: trace.FlagsSampled}))
 	}
 	_, span := t.tracer.Start(ctx, name, trace.WithTimestamp(from), trace.WithAttributes(attributes...), trace.WithAttributes(attribute.String("baton.run.id", at.run)))
@@ -109,34 +118,51 @@ func (t *Traces) send(at place, name string, from, to time.Time, failed bool, at
 }
 
 // Taken implements [app.Observer].
-func (t *Traces) Taken(*app.Carried) {}
+func (t *Traces) Taken(run *app.Carried) {
+	steps := begun{}
+	records, _ := t.store.Records(context.Background(), run.ID, 0) // if this fails, so does the run
+	for _, rec := range records {
+		steps.add(rec)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.steps[run] = steps
+}
 
 // Recorded implements [app.Observer].
 func (t *Traces) Recorded(run *app.Carried, rec journal.Record) {
+	t.mu.Lock()
+	steps := t.steps[run]
+	t.mu.Unlock()
+	steps.add(rec)
+
 	step, from := place{run: run.ID, path: rec.Path}, rec.Time.Add(-rec.Span)
 	part := place{run.ID, rec.Path, fmt.Sprint(rec.Seq)}
 	field := func(key string) string { return value.Text(value.Get(rec.Outputs, key)) }
 	switch u := rec.Usage; {
 	case rec.Kind == journal.Result && rec.Status != journal.Skipped:
-		t.send(step, "step "+rec.Path.ID(), from, rec.Time, rec.Status == journal.Failed,
+		t.send(step, steps.around(rec.Path), "step "+rec.Path.ID(), from, rec.Time, rec.Status == journal.Failed,
 			attribute.String("baton.step.path", string(rec.Path)), attribute.String("baton.status", string(rec.Status)))
 	case u.Calls > 0:
-		t.send(part, "chat "+field("model"), from, rec.Time, rec.Kind == journal.Spend,
+		t.send(part, rec.Path, "chat "+field("model"), from, rec.Time, rec.Kind == journal.Spend,
 			attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.request.model", field("model")),
 			attribute.Int64("gen_ai.usage.input_tokens", u.Sent()), attribute.Int64("gen_ai.usage.output_tokens", u.OutputTokens))
 	case isToolCall(rec):
-		t.send(part, "execute_tool "+field("tool"), from, rec.Time, field("failed") == "true",
+		t.send(part, rec.Path, "execute_tool "+field("tool"), from, rec.Time, field("failed") == "true",
 			attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", field("tool")))
 	}
 }
 
 // Left implements [app.Observer].
 func (t *Traces) Left(run *app.Carried, state journal.State) {
+	t.mu.Lock()
+	delete(t.steps, run)
+	t.mu.Unlock()
 	if !state.Status.Ended() {
 		return
 	}
 	if row, err := t.store.Run(context.Background(), run.ID); err == nil {
-		t.send(place{run: run.ID}, "run "+run.Workflow, row.Created, row.Ended, state.Status == journal.Failed,
+		t.send(place{run: run.ID}, "", "run "+run.Workflow, row.Created, row.Ended, state.Status == journal.Failed,
 			attribute.String("baton.status", string(state.Status)))
 	}
 }

@@ -8,6 +8,7 @@ ALTER TABLE runs ADD COLUMN start_key TEXT;
 CREATE UNIQUE INDEX runs_started_once ON runs (start_key) WHERE start_key IS NOT NULL;
 CREATE INDEX runs_due ON runs (wake_at) WHERE wake_at > 0;
 CREATE INDEX runs_of_workflow ON runs (workflow, id);
+CREATE INDEX runs_retrying ON runs (retry_of, id) WHERE retry_of <> '';
 -- Most runs complete, and those are found without help.
 CREATE INDEX runs_by_status ON runs (status, id) WHERE status <> 'completed';
 
