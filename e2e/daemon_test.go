@@ -66,8 +66,13 @@ func (a answer) at(path string) string {
 // send makes a request for "METHOD /path", with the token and with pairs of further headers.
 func (d *daemon) send(t *testing.T, route, body string, headers ...string) answer {
 	t.Helper()
+	return exchange(t, d.request(t, route, strings.NewReader(body), headers...))
+}
+
+func (d *daemon) request(t *testing.T, route string, body io.Reader, headers ...string) *http.Request {
+	t.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	request, err := http.NewRequestWithContext(t.Context(), method, d.url+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(t.Context(), method, d.url+path, body)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,6 +81,11 @@ func (d *daemon) send(t *testing.T, route, body string, headers ...string) answe
 		request.Header.Set(pair[0], pair[1])
 	}
 	request.Host = request.Header.Get("Host")
+	return request
+}
+
+func exchange(t *testing.T, request *http.Request) answer {
+	t.Helper()
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
