@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -117,6 +118,9 @@ func TestPrecursorAgents(t *testing.T) {
 			agent.becomes("completed")
 			agent.get("/artifacts", "*.key=result", "0.content=it")
 		},
+		"progress outlasts the message that reported it": func(c caller) {
+			c.create("agents", `{"task":"report","use_mcp":false,"autonomy_enabled":true}`).becomes("completed", "progress=50", "progress_label=halfway")
+		},
 		"roles": func(c caller) {
 			role := c.create("roles", `{"name":"Editor","system_prompt":"Edit."}`, "is_default=false")
 			other := c.create("roles", `{"name":"Critic","system_prompt":"Carp."}`)
@@ -171,6 +175,14 @@ func TestPrecursorInstall(t *testing.T) {
 			}
 			c.do(200, "PUT /settings", `{"agents_enabled":true}`)
 			w.get("", "run_count=0")
+		},
+		"without a model, run is refused and a webhook's run shows why": func(c caller) {
+			c.in.signal(syscall.SIGKILL)
+			c.in.daemon = c.in.user.serve()
+			w := c.workflow("t")
+			w.do(409, "POST /run", "", "detail~--model")
+			w.webhook()("")
+			w.becomes("failed", "run_count=1", "error~--model")
 		},
 		"lists": func(c caller) {
 			c.get("/workflows", "=[]")

@@ -76,6 +76,7 @@ func (in *install) crash(meanwhile ...func()) {
 //	break                  with an error
 //	hold NAME              once NAME is released
 //	send A B               with a call of send for each name, then with their results
+//	report                 with its progress, and in the next turn as done
 //	echo                   with the briefing
 //	describe               with the model, the system text and the tools
 func (in *install) obey(r testkit.Request) testkit.Reply {
@@ -99,6 +100,8 @@ func (in *install) obey(r testkit.Request) testkit.Reply {
 			return testkit.Reply{Calls: []testkit.Call{{Tool: "send", Arguments: fmt.Sprintf(`{"to":%q}`, names[len(r.Results)])}}}
 		}
 		task = strings.Join(r.Results, "; ")
+	case "report":
+		task = []string{"PROGRESS: 50 | halfway", "OBJECTIVE_COMPLETE: done"}[min(r.Replies, 1)]
 	case "echo":
 		task = briefing
 	case "describe":

@@ -83,6 +83,17 @@ func TestPrecursorWebhooks(t *testing.T) {
 			w.post("/approve", "")
 			w.until("/runs", "*.status=awaiting_approval,completed,cancelled", "*.trigger=webhook,manual,manual")
 		},
+		"a full queue refuses": func(c caller) {
+			w := c.workflow(approvalStep)
+			w.runs("awaiting_approval")
+			call := w.webhook()
+			together(10, func(int) {
+				for range 100 {
+					call("", "status=queued")
+				}
+			})
+			c.do(429, "POST /workflows/hooks/"+w.get("", "queued=1000").at("webhook_token"), "")
+		},
 		"many at once make one run each": func(c caller) {
 			const calls = 24
 			w := c.workflow("t")

@@ -58,7 +58,9 @@ func (k *Desk) career(ctx context.Context, a *catalog.Agent, known map[int64]*St
 	alone, err := k.newestRun(ctx, a.Key())
 	if err != nil {
 		return nil, err
-	} else if c.consider(alone); alone != nil && alone.Status == Running {
+	}
+	c.consider(alone)
+	if alone != nil && alone.Status == Running {
 		c.Engine, c.Busy = alone.Engine, true
 	}
 	users, err := catalog.UsersOf(k.Docs(ctx), a.ID)
@@ -85,7 +87,8 @@ func (c *Career) consider(run *Run) {
 	if a == nil {
 		return
 	}
-	if c.Busy = c.Busy || a.Status == Running; c.Newest == nil || a.Started.After(c.Newest.Started) {
+	c.Busy = c.Busy || a.Status == Running
+	if c.Newest == nil || a.Started.After(c.Newest.Started) {
 		c.Newest, c.Engine = a, a.engine
 	}
 }

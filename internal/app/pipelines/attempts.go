@@ -75,7 +75,8 @@ func (a *Attempt) Said() (said directive.Message) {
 			continue
 		}
 		m := directive.Parse(value.Text(value.Get(rec.Outputs, "text")))
-		if said.Output, said.Progress, said.Label = cmp.Or(said.Output, m.Output), m.Progress, m.Label; m.Progress != nil {
+		said.Output, said.Progress, said.Label = cmp.Or(said.Output, m.Output), m.Progress, m.Label
+		if m.Progress != nil {
 			break
 		}
 	}
@@ -128,14 +129,16 @@ func (a *Attempt) end(rec journal.Record) {
 	field := func(key string) string { return value.Text(value.Get(rec.Outputs, key)) }
 	switch approved, decided := value.Get(rec.Outputs, "approved").(bool); {
 	case rec.Failure != nil:
-		a.Status, a.Error, a.Output, a.retried = Failed, rec.Failure.Message, rec.Failure.Message, rec.Continued && a.Step.Retries
+		a.Status, a.Error, a.Output = Failed, rec.Failure.Message, rec.Failure.Message
+		a.retried = rec.Continued && a.Step.Retries
 	case rec.Status == journal.Cancelled:
 		a.Status = Cancelled
 	case decided && approved:
 		a.Status, a.Output = Passed, cmp.Or(field("note"), "Approved.")
 	case decided:
 		choice := cmp.Or(field("choice"), a.Step.OnReject)
-		if a.Status, a.Output, a.sentBack = Failed, cmp.Or(field("note"), "Rejected."), choice == pipeline.Rework; choice == pipeline.Skip {
+		a.Status, a.Output, a.sentBack = Failed, cmp.Or(field("note"), "Rejected."), choice == pipeline.Rework
+		if choice == pipeline.Skip {
 			a.Status = Skipped
 		}
 	case field("question") != "":

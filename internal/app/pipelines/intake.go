@@ -78,7 +78,7 @@ func (k *Desk) advance(ctx context.Context, id int64) {
 func (k *Desk) startNext(ctx context.Context, id int64) error {
 	d := k.Docs(ctx)
 	w, err := catalog.GetWorkflow(d, id)
-	if err != nil || k.countWithheld(id, 0) > 0 || !canRun(w) {
+	if err != nil || k.isWithheld(id) || !canRun(w) {
 		return err
 	}
 	if settings, err := catalog.GetSettings(d); err != nil || !settings.AgentsEnabled {
@@ -109,20 +109,23 @@ func (k *Desk) startNext(ctx context.Context, id int64) error {
 
 // withhold keeps a queued delivery from taking the place of a run that is being ended.
 func (k *Desk) withhold(id int64) (release func()) {
-	k.countWithheld(id, 1)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.withheld[id]++
 	return func() {
-		k.countWithheld(id, -1)
-		k.news.stir(id, true)
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if k.withheld[id]--; k.withheld[id] == 0 {
+			delete(k.withheld, id)
+			k.news.stir(id, true)
+		}
 	}
 }
 
-func (k *Desk) countWithheld(id int64, more int) int {
+func (k *Desk) isWithheld(id int64) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.withheld[id] += more; k.withheld[id] == 0 {
-		delete(k.withheld, id)
-	}
-	return k.withheld[id]
+	return k.withheld[id] > 0
 }
 
 // Tend fires schedules, works off queues and tells of changes, until ctx ends.

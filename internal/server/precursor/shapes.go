@@ -169,24 +169,30 @@ func (h *handlers) show(ctx context.Context, s *pipelines.Standing) (*Workflow, 
 		w.CurrentRunID, w.RunCount, w.LastRunAt, w.FinishedAt = Int(run.ID), run.Number, at(run.Started), at(run.Ended)
 		w.ResultSummary, w.Error = clipped(run.Summary, longestSummary), clipped(run.Error, longestSummary)
 	}
-	var newest map[int]*pipelines.Attempt
-	if s.RanTheseSteps() {
-		newest = map[int]*pipelines.Attempt{}
-		for _, a := range s.Run.Attempts {
-			newest[a.Position] = a
-		}
-		if s.Status.InFlight() {
-			w.CurrentStepID = Int(s.Steps[s.Current()].ID)
-		}
-	}
 	var err error
-	w.Queued, err = h.desk.Queued(ctx, s.Workflow)
-	for position := 0; position < len(s.Steps) && err == nil; position++ {
-		if w.Steps[position], err = h.showStep(ctx, s.Workflow, position, newest[position]); newest != nil {
-			w.Steps[position].AttemptCount, w.Steps[position].RetryCount = s.Run.LoopBacks[position], s.Run.Retries[position]
-		}
+	if w.Queued, err = h.desk.Queued(ctx, s.Workflow); err != nil {
+		return nil, err
 	}
-	return w, err
+	run := &pipelines.Run{} // one of earlier steps says nothing of these
+	if s.RanTheseSteps() {
+		run = s.Run
+	}
+	if run.Status.InFlight() {
+		w.CurrentStepID = Int(s.Steps[s.Current()].ID)
+	}
+	newest := map[int]*pipelines.Attempt{}
+	for _, a := range run.Attempts {
+		newest[a.Position] = a
+	}
+	for position := range s.Steps {
+		step, err := h.showStep(ctx, s.Workflow, position, newest[position])
+		if err != nil {
+			return nil, err
+		}
+		step.AttemptCount, step.RetryCount = run.LoopBacks[position], run.Retries[position]
+		w.Steps[position] = step
+	}
+	return w, nil
 }
 
 func (h *handlers) showStep(ctx context.Context, w *catalog.Workflow, position int, newest *pipelines.Attempt) (Step, error) {
