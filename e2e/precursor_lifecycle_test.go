@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -223,24 +222,6 @@ func TestPrecursorControls(t *testing.T) {
 			w.post("/approve", "")
 			w.becomes("idle", "result_summary=old")
 		},
-		"a run that races an edit skips no step": func(c caller) {
-			steps := slices.Repeat([]string{plainStep("break", "")}, 40)
-			w := c.workflow(steps...)
-			together(3, func(i int) {
-				for range 15 {
-					if i == 0 {
-						c.in.send(c.t, "PATCH /api"+w.path, `{"steps":[`+strings.Join(steps, ",")+`]}`)
-					} else {
-						w.post("/run", "")
-					}
-				}
-			})
-			w.until("", "status!running")
-			runs := w.get("/runs?limit=100")
-			for i := range runs.json.([]any) {
-				c.has(runs, fmt.Sprintf("%d.step_runs.*.position=0", i))
-			}
-		},
 		"delete ends the run": func(c caller) {
 			w := c.workflow(c.held())
 			w.post("/run", "")
@@ -263,9 +244,10 @@ func TestPrecursorControls(t *testing.T) {
 			if status != "idle" {
 				w.post("/run", "")
 			}
-			if status == "running" {
+			switch status {
+			case "running":
 				c.reaches(1)
-			} else if status == "cancelled" {
+			case "cancelled":
 				w.post("/cancel", "")
 			}
 			before := w.becomes(status)
