@@ -281,12 +281,15 @@ func TestAStepWaitsForAVariableThatItWasToBePassed(t *testing.T) {
 	u := newUser(t)
 	with := *u
 	with.env = append(slices.Clone(u.env), "TOKEN=made-up")
-	u.write("flow.yaml", `steps: [{approval: ok}, {pass_env: [TOKEN, NEVER_SET], command: [sh, -c, 'echo $TOKEN >> seen']}]`)
+	u.write("flow.yaml", `steps: [{approval: ok}, {pass_env: [TOKEN, NEVER_SET], command: [sh, -c, 'echo $TOKEN >> seen; until [ -e go ]; do sleep 0.01; done']}]`)
 	with.run(3, "run", "flow.yaml")
 	if r := u.run(3, "approve", "last"); r.Waits[0].Kind != journal.ForSetup || !strings.Contains(r.Waits[0].Prompt, "TOKEN") {
 		t.Errorf("the run waits for %v", r.Waits)
 	}
-	with.run(0, "resume", "last")
+	resumed := with.start("resume", "last")
+	testkit.Eventually(t, "the working step no longer waits", func() bool { return len(u.run(0, "runs", "last").Waits) == 0 })
+	u.write("go", "")
+	resumed.expect(0)
 	u.expectLines("seen", "made-up")
 }
 

@@ -95,6 +95,15 @@ func (a *App) earlier(ctx context.Context, request Request) (Started, error) {
 	return Started{ID: id, Earlier: true}, err
 }
 
+// Check refuses a request as [App.Start] would before it stores anything.
+func (l *Loaded) Check(ctx context.Context, request Request) error {
+	j, err := l.prepare(request)
+	if err != nil {
+		return err
+	}
+	return l.checkReady(ctx, j.Run)
+}
+
 // Rehearse walks a run without storing it or changing anything outside.
 func (a *App) Rehearse(ctx context.Context, l *Loaded, request Request, w Watcher) (*Report, error) {
 	j, err := l.prepare(request, 0)

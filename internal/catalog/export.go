@@ -92,7 +92,7 @@ func ExportWorkflow(d *store.Docs, id int64) (*pipeline.Document, error) {
 		return nil, err
 	}
 	if len(w.Schedule.Rules) > 0 {
-		doc.Workflow.Schedule = &w.Schedule.Rules[0]
+		doc.Workflow.Schedule, doc.Workflow.MoreSchedules = &w.Schedule.Rules[0], append([]pipeline.Schedule(nil), w.Schedule.Rules[1:]...)
 	}
 	return doc, checkPortable(doc)
 }

@@ -152,7 +152,7 @@ func (im *importer) workflow(file *pipeline.Workflow, do decision, stored []*Age
 		return nil, err
 	}
 	if file.Schedule != nil {
-		w.Schedule = Schedule{Rules: []pipeline.Schedule{*file.Schedule}}
+		w.Schedule = Schedule{Rules: append([]pipeline.Schedule{*file.Schedule}, file.MoreSchedules...)}
 	}
 	steps := make([]Step, len(file.Steps))
 	for i, step := range file.Steps {

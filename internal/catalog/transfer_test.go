@@ -87,7 +87,7 @@ func TestTransfer(t *testing.T) {
 			equal(t, strings.Contains(text(doc), token), false)
 			equal(t, load(d, doc).Warnings[0].Code, "schedule")
 			w := must(ByWebhook(d, token))
-			equal(t, w.Schedule, Schedule{Rules: on.Rules[:1]})
+			equal(t, w.Schedule, Schedule{Rules: on.Rules})
 			equal(t, []int{len(must(Workflows(d))), len(must(agents.All(d)))}, []int{1, 2})
 		},
 		"an archived namesake is no conflict": func(t *testing.T, d *store.Docs) {

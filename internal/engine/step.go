@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -105,7 +106,7 @@ func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*jour
 		y.outputs = v.node.Shape(y.outputs, v)
 	}
 	body := ending(y, v.path, err)
-	if body.Span = took; isFailure(err) && v.node.ContinueOnError && v.node.ContinueIf.Test(v) {
+	if body.Span = took; v.passesOver(err) {
 		outputs := map[string]any{}
 		if partial, ok := body.Outputs.(map[string]any); ok {
 			maps.Copy(outputs, partial)
@@ -117,6 +118,11 @@ func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*jour
 		return nil, r.salvage.stuckAt(v.path)
 	}
 	return r.log.note(journal.Result, v.path, v.attempt, body), nil
+}
+
+func (v visit) passesOver(err error) bool {
+	failure, failed := errors.AsType[*journal.Failure](err)
+	return failed && v.node.ContinueOnError && v.node.ContinueIf.Test(v.with(program.VarFailure, map[string]any{"final": failure.Final}))
 }
 
 // conclude publishes a step's outputs and fires the hooks for its end.

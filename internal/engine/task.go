@@ -68,12 +68,15 @@ func (t *task) Once(name string, do func() (program.Part, error)) (any, error) {
 
 // proceed ends any hold on the step, and makes all that came before durable.
 func (t *task) proceed() error {
-	log, v := t.run.log, t.visit
-	if _, held := log.holdOn(v.path); held {
-		log.note(journal.Release, v.work(), 0, journal.Body{})
+	t.Unblock()
+	t.run.log.ageAll()
+	return t.run.log.sync()
+}
+
+func (t *task) Unblock() {
+	if _, held := t.run.log.holdOn(t.visit.path); held {
+		t.run.log.note(journal.Release, t.visit.work(), 0, journal.Body{})
 	}
-	log.ageAll()
-	return log.sync()
 }
 
 func (t *task) Launch(n int, what string) error {

@@ -41,6 +41,9 @@ type Task interface {
 	// Budget returns the most that the run may spend, or zero for the default.
 	Budget() journal.Money
 
+	// Unblock ends the wait of a step that was blocked. Beginning a part does that too.
+	Unblock()
+
 	// An attempt that waits or is interrupted is performed again from its start.
 	// The methods below let it find its place. Their errors must be passed on.
 

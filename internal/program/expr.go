@@ -37,6 +37,7 @@ const (
 	VarBaton   Var = "baton"   // {has_agent}
 	VarItem    Var = "item"
 	VarIndex   Var = "index"
-	VarLoop    Var = "loop" // {index}
-	VarHook    Var = "hook" // {phase, status, run_id, step, failure}
+	VarLoop    Var = "loop"    // {index}
+	VarFailure Var = "failure" // {final}, in [Node.ContinueIf]
+	VarHook    Var = "hook"    // {phase, status, run_id, step, failure}
 )

@@ -29,6 +29,7 @@ func (e *effect) Perform(ctx context.Context, task program.Task) (any, error) {
 	if err := e.action.checkNeeds(); err != nil {
 		return nil, err
 	}
+	task.Unblock()
 	env := e.environment(task.Identity())
 	path, err := process.LookPath(e.Argv[0], env["PATH"], e.Dir)
 	if err != nil {

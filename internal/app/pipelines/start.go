@@ -85,6 +85,19 @@ func (k *Desk) launch(ctx context.Context, p *pipeline.Pipeline, request app.Req
 	return started, err
 }
 
+// check refuses a workflow that could not be started now.
+func (k *Desk) check(ctx context.Context, w *catalog.Workflow) error {
+	p, err := k.bind(k.Docs(ctx), w)
+	if err != nil {
+		return err
+	}
+	loaded, err := k.app.LoadStored(k.config, p)
+	if err != nil {
+		return err
+	}
+	return loaded.Check(ctx, app.Request{})
+}
+
 // Run starts a workflow that is not running. A run that is parked is cancelled
 // first, since nobody could reach it afterwards.
 func (k *Desk) Run(ctx context.Context, s *Standing, brief string) error {
@@ -92,6 +105,9 @@ func (k *Desk) Run(ctx context.Context, s *Standing, brief string) error {
 		return nil
 	}
 	if s.Status.InFlight() {
+		if err := k.check(ctx, s.Workflow); err != nil {
+			return err
+		}
 		defer k.withhold(s.ID)()
 		if err := k.cancel(ctx, s.Run.Engine); err != nil {
 			return err

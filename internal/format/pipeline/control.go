@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/value"
 )
 
 // when returns a condition on how the node's latest visit went.
@@ -20,7 +21,9 @@ func (c *compiler) steer(n *program.Node, position int) {
 	step, again := c.step(position), c.index(position)
 	n.Next = []program.Jump{{When: c.when(position, "unblocked", visit.blocked), To: again}}
 	if n.ContinueOnError = step.OnError != Fail; step.OnError == Retry {
-		n.ContinueIf = &program.Cond{Holds: func(s program.Scope) bool { return c.trail(s).retries[position] < step.MaxRetries }}
+		n.ContinueIf = &program.Cond{Holds: func(s program.Scope) bool {
+			return value.Get(s.Var(program.VarFailure), "final") == false && c.trail(s).retries[position] < step.MaxRetries
+		}}
 		n.Next = append(n.Next, program.Jump{When: c.when(position, "failed", visit.failed), To: again})
 	}
 	if step.Kind == Gate {

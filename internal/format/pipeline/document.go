@@ -62,7 +62,9 @@ type Workflow struct {
 	WorkflowOptions
 	Role     *Role     `json:"role,omitempty"`
 	Schedule *Schedule `json:"schedule,omitempty"`
-	Steps    []Step    `json:"steps"`
+	// MoreSchedules are the rules after the first, which Precursor's files cannot hold.
+	MoreSchedules []Schedule `json:"more_schedules,omitempty"`
+	Steps         []Step     `json:"steps"`
 }
 
 // WorkflowOptions are all of a workflow that refers to nothing else.

@@ -134,14 +134,14 @@ func readAgent(s section) Agent {
 		TokenBudget:    int64(orDefault(s.integer("token_budget", 1, math.MaxInt), 0)),
 		ApprovalPolicy: readPolicy(s),
 		Inline:         orDefault(s.boolean("inline"), false),
-		Schedule:       readSchedule(s, true),
+		Schedule:       readSchedule(s.get("schedule"), true, s.problems),
 	}}
 	adviseAgent(s, a)
 	return a
 }
 
 func readWorkflow(s section, agents roster) *Workflow {
-	w := &Workflow{Role: readRole(s), Schedule: readSchedule(s, false), Steps: []Step{}, WorkflowOptions: WorkflowOptions{
+	w := &Workflow{Role: readRole(s), Schedule: readSchedule(s.get("schedule"), false, s.problems), Steps: []Step{}, WorkflowOptions: WorkflowOptions{
 		ExportID:           s.text("export_id", anyLength),
 		Name:               s.requiredText("name", 200),
 		Description:        s.text("description", anyLength),
@@ -152,6 +152,7 @@ func readWorkflow(s section, agents roster) *Workflow {
 		StepTimeoutSeconds: readStepTimeout(s),
 		ApprovalPolicy:     readPolicy(s),
 	}}
+	w.MoreSchedules = readMoreSchedules(s)
 	adviseColor(s)
 	var sections []section
 	for _, n := range s.items("steps") {
@@ -187,12 +188,22 @@ func readRole(owner section) *Role {
 	return &Role{Name: s.requiredText("name", 64), SystemPrompt: s.text("system_prompt", 20_000)}
 }
 
-func readSchedule(owner section, ofAgent bool) *Schedule {
-	n := owner.get("schedule")
+func readMoreSchedules(s section) (more []Schedule) {
+	const key, most = "more_schedules", 19
+	for _, n := range s.items(key) {
+		more = append(more, *readSchedule(n, false, s.problems))
+	}
+	if len(more) > most || len(more) > 0 && s.get("schedule") == nil {
+		s.problems.Errorf(s.keyPos(key), "value", "%s takes at most %d rules, to follow the one under schedule", key, most)
+	}
+	return more
+}
+
+func readSchedule(n *yamldoc.Node, ofAgent bool, problems *diag.List) *Schedule {
 	if n == nil {
 		return nil
 	}
-	s := readSection(n, scheduleShape, owner.problems)
+	s := readSection(n, scheduleShape, problems)
 	schedule := &Schedule{
 		IntervalSeconds: s.integer("interval_seconds", 60, math.MaxInt),
 		RunAtMinute:     s.integer("run_at_minute", 0, 24*60-1),

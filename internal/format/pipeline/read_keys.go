@@ -23,7 +23,7 @@ var (
 	workflowShape = mapShape{
 		what: "the workflow",
 		keys: strings.Fields(`export_id name description icon color clear_artifacts max_loops step_timeout_seconds
-			approval_policy role schedule steps`),
+			approval_policy role schedule more_schedules steps`),
 		instead: map[string]string{"role_id": roleInstead},
 	}
 	stepShape = mapShape{

@@ -53,6 +53,10 @@ func writeAgent(a Agent) *yaml.Node {
 }
 
 func writeWorkflow(w Workflow) *yaml.Node {
+	var more *yaml.Node // Precursor has no such key
+	if len(w.MoreSchedules) > 0 {
+		more = yamlList(w.MoreSchedules, writeSchedule)
+	}
 	return yamlMap(yamlFields{
 		{"export_id", unlessZero(w.ExportID, yamlText)},
 		{"name", yamlText(w.Name)},
@@ -65,6 +69,7 @@ func writeWorkflow(w Workflow) *yaml.Node {
 		{"approval_policy", unlessZero(w.ApprovalPolicy, yamlText)},
 		{"role", ifSet(w.Role, writeRole)},
 		{"schedule", ifSet(w.Schedule, writeSchedule)},
+		{"more_schedules", more},
 		{"steps", yamlList(w.Steps, writeStep)},
 	})
 }
