@@ -47,7 +47,8 @@ func (u *user) serve(args ...string) *daemon {
 	if err != nil {
 		u.t.Fatalf("the daemon ended with status %d", p.wait())
 	}
-	return &daemon{p, strings.Trim(line[strings.Index(line, "http://"):], "\"}\n")}
+	_, address, _ := strings.Cut(line, "http://")
+	return &daemon{p, "http://" + strings.Trim(address, "\"}\n")}
 }
 
 // An answer is a response, with its body as text and, if it is that, as JSON.
