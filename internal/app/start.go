@@ -97,7 +97,7 @@ func (a *App) earlier(ctx context.Context, request Request) (Started, error) {
 
 // Check refuses a request as [App.Start] would before it stores anything.
 func (l *Loaded) Check(ctx context.Context, request Request) error {
-	j, err := l.prepare(request)
+	j, err := l.prepare(request, 0)
 	if err != nil {
 		return err
 	}
