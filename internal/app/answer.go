@@ -8,6 +8,7 @@ import (
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
+	"github.com/baton/baton/internal/value"
 )
 
 // A Decision answers an approval, or a request to use a tool.
@@ -111,8 +112,8 @@ func (r *Report) approval(step string) (Wait, error) {
 
 // Signal sends an event to a run, which keeps it until a step awaits it.
 func (a *App) Signal(ctx context.Context, id, event string, payload any, w Watcher) error {
-	if err := checkDepth("the payload", payload); err != nil {
-		return err
+	if err := value.CheckDepth(payload); err != nil {
+		return refuse(Invalid, "the payload: %w", err)
 	}
 	run, err := a.reload(ctx, id)
 	if err != nil {

@@ -135,8 +135,8 @@ func (l *Loaded) prepare(request Request, defaultBudget journal.Money) (job, err
 	if err != nil {
 		return job{}, refuse(Invalid, "%s", l.Secrets.Text(err.Error()))
 	}
-	if err := checkDepth("an input", inputs); err != nil {
-		return job{}, err
+	if err := value.CheckDepth(inputs); err != nil {
+		return job{}, refuse(Invalid, "an input: %w", err)
 	}
 	return l.job(store.NewID(), params{
 		Entry: w.Name, Inputs: inputs, Brief: request.Brief, Budget: cmp.Or(request.Budget, defaultBudget), Request: request.digest(),

@@ -31,6 +31,9 @@ func Decode(data []byte, dst any) error {
 func Parse(text string) (any, error) {
 	var v any
 	err := Decode([]byte(text), &v)
+	if err == nil && len(text) > 2*MaxDepth && CheckDepth(v) != nil {
+		return nil, ErrTooDeep
+	}
 	return v, err
 }
 

@@ -3,6 +3,7 @@ package value_test
 import (
 	"encoding/json"
 	"math/big"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -107,5 +108,15 @@ func TestFromReply(t *testing.T) {
 		if got := value.JSON(value.FromReply(reply)); got != want {
 			t.Errorf("%q gives %s, want %s", reply, got, want)
 		}
+	}
+}
+
+func TestJSONThatIsTooDeepToStoreStaysText(t *testing.T) {
+	nested := func(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
+	if FromReply(nested(MaxDepth))["value"] == nil {
+		t.Error("a list at the limit was not read")
+	}
+	if outputs := FromReply(nested(MaxDepth + 1)); outputs["value"] != nil || outputs["text"] != nested(MaxDepth+1) {
+		t.Error("a list beyond the limit was read, or lost")
 	}
 }

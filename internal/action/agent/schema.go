@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func NewSchema(document map[string]any) (*Schema, error) {
 func (s *Schema) Answer(reply string) (map[string]any, error) {
 	var miss error
 	for _, object := range slices.Backward(objectsIn(reply)) {
-		err := checkNumbers(object)
+		err := cmp.Or(value.CheckDepth(object), checkNumbers(object))
 		if err == nil {
 			err = s.validator.Validate(object)
 		}
