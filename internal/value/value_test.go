@@ -113,10 +113,10 @@ func TestFromReply(t *testing.T) {
 
 func TestJSONThatIsTooDeepToStoreStaysText(t *testing.T) {
 	nested := func(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
-	if FromReply(nested(MaxDepth))["value"] == nil {
+	if value.FromReply(nested(value.MaxDepth))["value"] == nil {
 		t.Error("a list at the limit was not read")
 	}
-	if outputs := FromReply(nested(MaxDepth + 1)); outputs["value"] != nil || outputs["text"] != nested(MaxDepth+1) {
+	if outputs := value.FromReply(nested(value.MaxDepth + 1)); outputs["value"] != nil || outputs["text"] != nested(value.MaxDepth+1) {
 		t.Error("a list beyond the limit was read, or lost")
 	}
 }
