@@ -29,16 +29,17 @@ type Masker struct {
 }
 
 // NewMasker returns a masker for the secrets, in the forms that programs
-// commonly print them: as they are, line by line, quoted, in a URL, in base64.
+// commonly print them: as they are, line by line, quoted once or twice, in a URL,
+// in base64.
 func NewMasker(secrets ...string) *Masker {
 	var forms []string
 	for _, s := range secrets {
 		if isShort(s) {
 			continue
 		}
-		htmlSafe, _ := json.Marshal(s) // a string always encodes
-		for _, quoted := range []string{value.JSON(s), string(htmlSafe), strconv.Quote(s), strconv.QuoteToASCII(s)} {
-			forms = append(forms, quoted[1:len(quoted)-1])
+		// JSON often holds JSON, as a model's message holds a tool's arguments.
+		for _, once := range quotedForms(s) {
+			forms = append(append(forms, once), quotedForms(once)...)
 		}
 		forms = append(forms, s, url.QueryEscape(s), url.PathEscape(s))
 		forms = slices.Concat(forms, base64Forms(s, base64.StdEncoding), base64Forms(s, base64.URLEncoding))
@@ -74,6 +75,16 @@ func (m *Masker) Within(v any) []string {
 }
 
 func isShort(s string) bool { return utf8.RuneCountInString(s) < MinLength }
+
+// quotedForms returns s as it stands between the quotes of JSON or Go.
+func quotedForms(s string) []string {
+	htmlSafe, _ := json.Marshal(s) // a string always encodes
+	forms := []string{value.JSON(s), string(htmlSafe), strconv.Quote(s), strconv.QuoteToASCII(s)}
+	for i, quoted := range forms {
+		forms[i] = quoted[1 : len(quoted)-1]
+	}
+	return slices.Compact(forms)
+}
 
 // base64Forms returns what is sure to appear when s is encoded inside a longer
 // text, for each of the three ways in which it can be aligned.
