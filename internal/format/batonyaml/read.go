@@ -18,16 +18,7 @@ func (u *unit) expect(n *yamldoc.Node, kind yamldoc.Kind, what string) bool {
 	if n == nil || n.Kind == kind {
 		return n != nil
 	}
-	want := map[yamldoc.Kind]string{yamldoc.Scalar: "text", yamldoc.List: "a list", yamldoc.Map: "a map"}[kind]
-	d := u.problems.Errorf(n.Pos, "type", "%s must be %s, not %s", what, want, n.Describe())
-	switch {
-	case kind == yamldoc.List && n.Kind == yamldoc.Map:
-		d.WithHint(`start each item with "- "`)
-	case kind == yamldoc.Scalar && n.Kind == yamldoc.Null:
-		d.WithHint(`write "" for no text, and put quotes around text that starts with "#"`)
-	case kind == yamldoc.Scalar && len(n.Items)+len(n.Fields) == 1:
-		d.WithHint(`put quotes around text that starts with "[" or "{", or has ": " in it`)
-	case what == "retry" && n.Kind == yamldoc.Scalar:
+	if d := n.Mismatch(&u.problems, kind, what); what == "retry" && n.Kind == yamldoc.Scalar {
 		d.WithHint("write retry: { max: 3 }")
 	}
 	return false

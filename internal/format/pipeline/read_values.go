@@ -53,14 +53,7 @@ func (s section) expect(n *yamldoc.Node, kind yamldoc.Kind, what string) bool {
 	if n == nil || n.Kind == kind {
 		return n != nil
 	}
-	want := map[yamldoc.Kind]string{yamldoc.Scalar: "text", yamldoc.List: "a list", yamldoc.Map: "a map"}[kind]
-	d := s.problems.Errorf(n.Pos, "type", "%s must be %s, not %s", what, want, n.Describe())
-	switch {
-	case kind == yamldoc.List && n.Kind == yamldoc.Map:
-		d.WithHint(`start each item with "- "`)
-	case kind == yamldoc.Scalar && len(n.Items)+len(n.Fields) == 1:
-		d.WithHint(`put quotes around text that starts with "[" or "{", or has ": " in it`)
-	case kind == yamldoc.Map:
+	if d := n.Mismatch(s.problems, kind, what); kind == yamldoc.Map {
 		d.WithHint("its keys are %s", diag.Some(s.shape.keys))
 	}
 	return false

@@ -109,6 +109,21 @@ func (n *Node) Describe() string {
 	}
 }
 
+// Mismatch reports that n, which is called what, is not of the kind that it must be.
+func (n *Node) Mismatch(problems *diag.List, kind Kind, what string) *diag.Diagnostic {
+	want := map[Kind]string{Scalar: "text", List: "a list", Map: "a map"}[kind]
+	d := problems.Errorf(n.Pos, "type", "%s must be %s, not %s", what, want, n.Describe())
+	switch {
+	case kind == List && n.Kind == Map:
+		d.WithHint(`start each item with "- "`)
+	case kind == Scalar && n.Kind == Null:
+		d.WithHint(`write "" for no text, and put quotes around text that starts with "#"`)
+	case kind == Scalar && len(n.Items)+len(n.Fields) == 1:
+		d.WithHint(`put quotes around text that starts with "[" or "{", or has ": " in it`)
+	}
+	return d
+}
+
 // Find returns the position of text inside a scalar, or else the scalar's own.
 func (n *Node) Find(text string) diag.Pos {
 	if text == "" || !strings.Contains(n.Text, text) {
