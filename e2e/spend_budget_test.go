@@ -166,3 +166,17 @@ func TestACancelledCallIsPaidFor(t *testing.T) {
 		t.Errorf("the usage is %+v", usage)
 	}
 }
+
+func TestServeGoesOnWhenAWindowHasRoomAgain(t *testing.T) {
+	t.Parallel()
+	u, model := agentUser(t, fortyCents+`
+policy: { budget: { window: 2s, max_cost_usd: 0.3 } }
+steps: [ { type: agent, prompt: First. }, { type: agent, prompt: Second. } ]`, costsFortyCents)
+	d := u.serve("w.yaml")
+	id := d.begin(t, "w")
+	d.awaitStatus(t, id, "completed")
+	expectModelCalls(t, model, 2)
+	if logs := u.start("logs", id, "-o", "json").expect(0); strings.Count(logs.stdout.String(), "policy.budget is spent") != 1 {
+		t.Errorf("the run did not wait just once:\n%s", &logs.stdout)
+	}
+}
