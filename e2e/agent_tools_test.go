@@ -289,3 +289,18 @@ func TestSecretsReachAServerButNoDiskOrLog(t *testing.T) {
 		t.Error("a secret is on disk")
 	}
 }
+
+func TestARetryFollowsAWriteThatWasTurnedAway(t *testing.T) {
+	t.Parallel()
+	var token atomic.Value
+	token.Store("first-token")
+	u, model := agentUser(t, "steps: [ { type: agent, prompt: Work., mcp: [ledger], permissions: autonomous, retry: { max: 1, backoff: 1ms } } ]", func(r testkit.Request) testkit.Reply {
+		token.Store("second-token")
+		return inTurnOf(toolCalls("post a"), testkit.Reply{Status: http.StatusBadRequest}, testkit.Reply{Text: "Done."})(r)
+	})
+	u.write("tools.yaml", fmt.Sprintf(`mcp_servers: { ledger: { url: %q, headers: { Authorization: Bearer first-token, X-Team: books } } }`, remoteLedger(t, u.dir, &token)))
+	u.parks(journal.ForSetup, `"ledger" is signed out`, "run", "w.yaml", "--config", "tools.yaml")
+	u.replaceIn("tools.yaml", "first-token", "second-token")
+	u.answers("Done.", "resume", "last")
+	expectModelCalls(t, model, 3)
+}

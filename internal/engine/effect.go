@@ -54,6 +54,9 @@ func (r *run) resolve(v visit) (outside, error) {
 			t := &task{run: r, visit: v, key: r.idempotencyKey(v.path, digest)}
 			defer t.close()
 			result, err := r.do(ctx, t, b, effect)
+			if err != nil && r.log.inDoubt(v.work()) {
+				err = madeFinal(err)
+			}
 			return yield{outputs: result, key: t.key}, err
 		}, effect.Rehearse}, nil
 	case *program.Sleep:
@@ -88,11 +91,6 @@ func (r *run) do(ctx context.Context, t *task, b *program.Do, effect program.Eff
 	}
 	if isTransient(err) {
 		return nil, err
-	}
-	if t.inDoubt {
-		failure := r.failuref(v.path, "%w; that may have had its effect, so no attempt follows unasked", err)
-		failure.Final = true
-		return result, failure
 	}
 	return result, r.failure(v.path, err)
 }

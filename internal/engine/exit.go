@@ -49,9 +49,14 @@ func (h *halt) Error() string { return h.reason }
 type expiry struct {
 	clock   journal.Path
 	message string
+	final   bool
 }
 
 func (e *expiry) Error() string { return e.message }
+
+func (e *expiry) failure(path journal.Path) *journal.Failure {
+	return &journal.Failure{Kind: journal.Ordinary, Step: path, Message: e.message, TimedOut: true, Final: e.final}
+}
 
 // isTransient reports whether err leaves the step to be walked again.
 func isTransient(err error) bool {
@@ -111,7 +116,7 @@ func ending(y yield, path journal.Path, err error) journal.Body {
 		body.Status, body.Failure = journal.Failed, failure
 	} else if e, ok := errors.AsType[*expiry](err); ok {
 		body.Status, body.Expired = journal.Failed, e.clock
-		body.Failure = &journal.Failure{Kind: journal.Ordinary, Step: path, Message: e.message, TimedOut: true}
+		body.Failure = e.failure(path)
 	} else if h, ok := errors.AsType[*halt](err); ok {
 		body.Status, body.Text = h.status, h.reason
 	}
@@ -122,7 +127,7 @@ func ending(y yield, path journal.Path, err error) journal.Body {
 func exitOf(body journal.Body) error {
 	switch {
 	case body.Expired != "":
-		return &expiry{clock: body.Expired, message: body.Failure.Message}
+		return &expiry{clock: body.Expired, message: body.Failure.Message, final: body.Failure.Final}
 	case body.Failure != nil:
 		return body.Failure
 	case body.Status == journal.Cancelled, body.Status == journal.Stopped:

@@ -124,6 +124,9 @@ func (c *crowd) outcome() error {
 			worst = err
 		}
 	}
+	if slices.ContainsFunc(c.exits, isFinal) {
+		worst = madeFinal(worst)
+	}
 	if len(c.waiting) == 0 || errors.Is(worst, errInterrupted) {
 		return worst
 	}

@@ -22,6 +22,7 @@ type history struct {
 	index    map[recordKey]*journal.Record
 	resumes  []*journal.Record
 	unsure   unsure
+	doubts   doubts
 	holds    holds
 	seq      int64
 	progress time.Time // when a step last moved
@@ -63,8 +64,8 @@ func keyOf(rec *journal.Record) recordKey {
 func newHistory(j Journal, records []journal.Record, secrets *secret.Masker, observe func(journal.Record), broken func()) *history {
 	h := &history{
 		journal: j, secrets: secrets, observe: observe, broken: broken,
-		index: make(map[recordKey]*journal.Record, len(records)), young: map[journal.Path]*journal.Record{}, unsure: unsure{},
-		lastWait: func() error { return nil },
+		index: make(map[recordKey]*journal.Record, len(records)), young: map[journal.Path]*journal.Record{},
+		unsure: unsure{}, doubts: doubts{}, lastWait: func() error { return nil },
 	}
 	for i := range records {
 		h.remember(&records[i])
@@ -92,6 +93,7 @@ func (h *history) remember(rec *journal.Record) {
 	default:
 	}
 	h.unsure.add(rec)
+	h.doubts.add(rec)
 	h.holds.add(rec)
 	h.index[keyOf(rec)], h.progress, h.status = rec, rec.Time, journal.Running
 }

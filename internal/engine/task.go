@@ -20,8 +20,6 @@ type task struct {
 	key   string
 	// launched is set from a launch until the part that it announces.
 	launched bool
-	// inDoubt is set if the last part was launched, and did not finish.
-	inDoubt bool
 
 	mu      sync.Mutex
 	streams []*stream
@@ -47,10 +45,10 @@ func (t *task) Once(name string, do func() (program.Part, error)) (any, error) {
 	if result, ok := t.Recall(name); ok {
 		return result, nil
 	}
-	if isClosed(t.run.Draining) && !t.launched {
+	launched := t.launched
+	if t.launched = false; isClosed(t.run.Draining) && !launched {
 		return nil, errInterrupted
 	}
-	t.inDoubt, t.launched = t.launched, false
 	if err := t.proceed(); err != nil {
 		return nil, err
 	}
@@ -58,7 +56,7 @@ func (t *task) Once(name string, do func() (program.Part, error)) (any, error) {
 	part, err := do()
 	body := journal.Body{Name: name, Usage: part.Usage, Meters: part.Meters, Span: time.Since(began)}
 	if err == nil {
-		body.Outputs, t.inDoubt = part.Result, false
+		body.Outputs, body.Launched = part.Result, launched
 		log.note(journal.Part, v.path, v.attempt, body)
 	} else if part.Usage.Calls > 0 {
 		log.note(journal.Spend, v.path, v.attempt, body)
@@ -79,10 +77,14 @@ func (t *task) Unblock() {
 	}
 }
 
-func (t *task) Launch(n int, what string) error {
-	if t.launched = !isClosed(t.run.Draining); !t.launched {
+func (t *task) Launch(ctx context.Context, n int, what string) error {
+	if err := t.run.cause(ctx); err != nil {
+		return err
+	}
+	if isClosed(t.run.Draining) {
 		return errInterrupted
 	}
+	t.launched = true
 	t.run.log.once(journal.Launch, t.visit.work(), n, journal.Body{Text: what})
 	return t.proceed()
 }

@@ -165,7 +165,7 @@ func TestALaunchOutlivesAnInterruptionAndWarnsARetry(t *testing.T) {
 		w.script("a", func(ctx context.Context, task program.Task) error {
 			if task.Launched(1) {
 				return errors.New("it may have happened")
-			} else if err := task.Launch(1, "write"); err != nil {
+			} else if err := task.Launch(ctx, 1, "write"); err != nil {
 				return err
 			}
 			return w.part(ctx, task, "write", time.Hour)
@@ -192,7 +192,7 @@ func TestDrainingFinishesThePartInFlightOrLaunched(t *testing.T) {
 			w.script("a", func(ctx context.Context, task program.Task) error {
 				_, err := program.Record(task, "one", func() (bool, error) { w.say("one"); reach("one"); return true, nil })
 				if err == nil {
-					err = task.Launch(1, "two")
+					err = task.Launch(ctx, 1, "two")
 				}
 				if reach("launch"); err != nil {
 					return err

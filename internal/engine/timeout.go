@@ -37,7 +37,7 @@ func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time
 		return s.join(&suspension{wakeAt: deadline})
 	}
 	if e, ok := errors.AsType[*expiry](err); ok && e.clock == out.clock {
-		return &journal.Failure{Kind: journal.Ordinary, Step: path, Message: e.message, TimedOut: true}
+		return e.failure(path)
 	}
 	return err
 }

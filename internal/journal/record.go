@@ -77,6 +77,8 @@ type Body struct {
 	// Usage is counted, in the commit that stores it, by the run's meter and by Meters.
 	Usage  Usage    `json:"usage,omitzero"`
 	Meters []string `json:"meters,omitempty"`
+	// Launched marks a part that finishes what a launch announced.
+	Launched bool `json:"launched,omitempty"`
 	// Continued marks a failure that the run went past.
 	Continued bool `json:"continued,omitempty"`
 	// Expired names the enclosing timeout that ended this step.

@@ -54,9 +54,10 @@ type Task interface {
 	// Recall returns the result of a finished part.
 	Recall(name string) (result any, finished bool)
 	// Launch durably records that the attempt is about to do its nth thing, and
-	// that doing it twice could do harm: if the next part fails, no retry policy
-	// answers that. Launched reports whether it has been recorded.
-	Launch(n int, what string) error
+	// that doing it twice could do harm: unless the next part finishes, no retry
+	// policy answers a failure of this attempt. Once ctx has ended, it records
+	// nothing. Launched reports whether it has been recorded.
+	Launch(ctx context.Context, n int, what string) error
 	Launched(n int) bool
 	// Ask returns the answer to the attempt's nth question, or has the step wait.
 	Ask(ctx context.Context, n int, q Question) (journal.Message, error)

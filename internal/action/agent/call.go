@@ -30,14 +30,14 @@ var errCutShort = errors.New("the stream ended before the reply did")
 
 // call adds a message to the conversation, and then the model's finished reply.
 func (c *Conversation) call(ctx context.Context, next Message, schema *Schema) (Message, error) {
-	name, guidance := fmt.Sprint(ModelPart, " ", c.calls+1), fmt.Sprint(GuidancePart, " ", c.calls+1)
+	name, guidance := modelPart(c.Calls+1), guidancePart(c.Calls+1)
 	recorded, done := c.task.Recall(name)
 	if !done {
 		if err := c.clear(ctx); err != nil {
 			return Message{}, err
 		}
 	}
-	if _, guided := c.task.Recall(guidance); guided || !done {
+	if !done || c.has(guidance) {
 		next.Text = Join("\n\n", next.Text, c.task.Guidance(guidance))
 	}
 	c.messages = append(c.messages, next)
@@ -52,7 +52,7 @@ func (c *Conversation) call(ctx context.Context, next Message, schema *Schema) (
 		return Message{}, err
 	}
 	c.messages, c.model = append(c.messages, reply.Message), reply.Model
-	c.calls, c.tokens = c.calls+1, c.tokens+reply.Tokens
+	c.Calls, c.tokens = c.Calls+1, c.tokens+reply.Tokens
 	return reply.Message, reply.unfinished()
 }
 
@@ -81,7 +81,7 @@ func (c *Conversation) persist(ctx context.Context, name string, schema *Schema)
 		case c.FallsBack && c.Runtime.Model != "" && c.model != c.Runtime.Model && isUnknownModel(failed.error):
 			_, _ = fmt.Fprintf(c.task.Output("log"), "the model %s is not available, so %s stands in\n", c.model, c.Runtime.Model)
 			c.model = c.Runtime.Model
-		case c.uses == 0 || mends == len(mendAfter) || !mayPass(failed.error):
+		case c.Uses == 0 || mends == len(mendAfter) || !mayPass(failed.error):
 			return nil, failed.error
 		default:
 			select {
@@ -156,24 +156,4 @@ func plainly(err error, began bool) error {
 		return fmt.Errorf("the model API cannot be reached: %w", failed)
 	}
 	return fmt.Errorf("%w: %w", errCutShort, err)
-}
-
-// A silence ends a context when nothing has been heard for too long.
-type silence struct {
-	timer *time.Timer
-	limit time.Duration
-	abort context.CancelCauseFunc
-}
-
-func watchSilence(ctx context.Context, limit time.Duration, who string) (context.Context, *silence) {
-	ctx, abort := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(limit, func() { abort(fmt.Errorf("%s was silent for %s (idle_timeout)", who, limit)) })
-	return ctx, &silence{timer, limit, abort}
-}
-
-func (s *silence) heard() { s.timer.Reset(s.limit) }
-
-func (s *silence) stop() {
-	s.timer.Stop()
-	s.abort(nil)
 }

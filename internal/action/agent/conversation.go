@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/baton/baton/internal/action/toolbox"
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
-	"github.com/baton/baton/internal/state"
 )
 
 // The names of a conversation's parts. The first three are followed by a number.
@@ -21,6 +19,10 @@ const (
 	FallbackPart = "schema_fallback" // why the schema went in the prompt, as {reason}
 	setupPart    = "setup"
 )
+
+func modelPart(n int) string    { return fmt.Sprint(ModelPart, " ", n) }
+func toolPart(n int) string     { return fmt.Sprint(ToolPart, " ", n) }
+func guidancePart(n int) string { return fmt.Sprint(GuidancePart, " ", n) }
 
 // A Conversation is one attempt at a step. Only one goroutine may use it.
 type Conversation struct {
@@ -35,14 +37,20 @@ type Conversation struct {
 
 	setup    *setup
 	messages []Message
-	// These count what has happened so far, and so name the next of each.
-	calls, uses, questions int
-	tokens                 int64
+	tokens   int64
+	tally
 	permits
 
 	box *toolbox.Box // nil until something is about to be done for real
 	// waits is set once the step is known to wait for something other than its servers.
 	waits bool
+}
+
+// A tally counts what has happened so far, and so names the next of each.
+type tally struct {
+	Calls     int `json:"calls"`
+	Uses      int `json:"uses,omitempty"`
+	Questions int `json:"questions,omitempty"`
 }
 
 // A setup is how each request begins. It is recorded, because notes and tools
@@ -60,12 +68,17 @@ func (a *Agent) Begin(task program.Task, model string, builtIn ...toolbox.Server
 	}
 }
 
+func (c *Conversation) has(part string) bool {
+	_, finished := c.task.Recall(part)
+	return finished
+}
+
 // Ready makes sure that the conversation can begin, and spends nothing.
 func (c *Conversation) Ready(ctx context.Context) error {
 	if c.setup != nil {
 		return nil
 	}
-	if _, done := c.task.Recall(setupPart); !done {
+	if !c.has(setupPart) {
 		if err := c.clear(ctx); err != nil {
 			return err
 		}
@@ -107,45 +120,6 @@ func (c *Conversation) waiting(err error) error {
 	return err
 }
 
-func (c *Conversation) systemText(ctx context.Context) (string, error) {
-	sections := []string{c.System, describeSkills(c.Skills)}
-	if c.Memory {
-		s, err := c.Services.Store(ctx)
-		if err != nil {
-			return "", err
-		}
-		notes, err := state.Notes(s.Docs(ctx))
-		if err != nil {
-			return "", err
-		}
-		sections = append(sections, describeNotes(notes))
-	}
-	return Join("\n\n", sections...), nil
-}
-
-func describeNotes(notes []*state.Note) string {
-	if len(notes) == 0 {
-		return ""
-	}
-	var text strings.Builder
-	text.WriteString("Keep these notes in mind:")
-	for _, note := range notes {
-		fmt.Fprintf(&text, "\n- [%s] %s", strings.ToUpper(note.Kind), note.Text)
-	}
-	return text.String()
-}
-
-// Join joins the texts that are not blank.
-func Join(separator string, texts ...string) string {
-	var kept []string
-	for _, text := range texts {
-		if strings.TrimSpace(text) != "" {
-			kept = append(kept, text)
-		}
-	}
-	return strings.Join(kept, separator)
-}
-
 // Say takes one turn: the model uses tools until it answers.
 func (c *Conversation) Say(ctx context.Context, text string) (string, error) {
 	return c.say(ctx, text, nil)
@@ -160,7 +134,7 @@ func (c *Conversation) say(ctx context.Context, text string, schema *Schema) (st
 		if err != nil || len(reply.Calls) == 0 {
 			return reply.Text, err
 		}
-		if _, wentOn := c.task.Recall(fmt.Sprint(ToolPart, " ", c.uses+1)); !wentOn {
+		if !c.has(toolPart(c.Uses + 1)) {
 			if err := c.CheckAllowance(ctx); err != nil {
 				return "", err
 			}
@@ -189,8 +163,8 @@ func (c *Conversation) Input(ctx context.Context, question string) (string, erro
 }
 
 func (c *Conversation) ask(ctx context.Context, q program.Question) (journal.Message, error) {
-	c.questions++
-	answer, err := c.task.Ask(ctx, c.questions, q)
+	c.Questions++
+	answer, err := c.task.Ask(ctx, c.Questions, q)
 	c.waits = err != nil && ctx.Err() == nil
 	return answer, err
 }

@@ -62,7 +62,7 @@ func (p *permits) isBlind(call string, reply int) bool {
 // permit returns what to tell the model if it may not make a call, or "".
 func (c *Conversation) permit(ctx context.Context, tool toolbox.Tool, arguments map[string]any) (refusal string, err error) {
 	prompt := fmt.Sprintf("Use the tool %q of %q?", tool.Name, tool.Server)
-	if c.isBlind(signature(tool, arguments), c.calls) {
+	if c.isBlind(signature(tool, arguments), c.Calls) {
 		prompt += " The same call was cut off, and may have had its effect."
 	} else if c.Permissions.allows(tool) || c.always[tool.Alias] {
 		return "", nil

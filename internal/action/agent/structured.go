@@ -21,7 +21,8 @@ const remembered = "remembered"
 // A fallback records that the API's own structured output was given up.
 type fallback struct {
 	Reason string `json:"reason"`
-	Calls  int    `json:"calls"` // made by then
+	// Replay skips all that came before, and numbers what follows from here.
+	tally
 }
 
 // structured gets an answer that fits the schema: from the API's own structured
@@ -35,18 +36,23 @@ func (c *Conversation) structured(ctx context.Context, prompt string, schema *Sc
 		return c.prompted(ctx, prompt, schema)
 	}
 	var reason string
-	if _, givenUp := c.task.Recall(FallbackPart); !givenUp {
+	if !c.has(FallbackPart) {
 		var answer map[string]any
 		var err error
 		if answer, reason, err = c.native(ctx, prompt, schema); reason == "" {
 			return answer, err
 		}
 	}
-	why, err := program.Record(c.task, FallbackPart, func() (fallback, error) { return fallback{reason, c.calls}, nil })
+	why, err := program.Record(c.task, FallbackPart, func() (fallback, error) { return fallback{reason, c.tally}, nil })
 	if err != nil {
 		return nil, err
 	}
-	c.messages, c.calls = nil, why.Calls
+	c.messages, c.tally = nil, why.tally
+	for n := range why.Calls {
+		if name := guidancePart(n + 1); c.has(name) {
+			prompt = Join("\n\n", prompt, c.task.Guidance(name))
+		}
+	}
 	answer, err := c.prompted(ctx, prompt, schema)
 	// Only an answer shows that structured output, and not the task, was the trouble.
 	if err == nil && why.Reason != remembered {
@@ -57,7 +63,7 @@ func (c *Conversation) structured(ctx context.Context, prompt string, schema *Sc
 
 // native gives a reason if the schema must go in the prompt instead.
 func (c *Conversation) native(ctx context.Context, prompt string, schema *Schema) (answer map[string]any, reason string, err error) {
-	if _, begun := c.task.Recall(ModelPart + " 1"); !begun && c.remembers(ctx, schema) {
+	if !c.has(modelPart(1)) && c.remembers(ctx, schema) {
 		return nil, remembered, nil
 	}
 	text, err := c.say(ctx, prompt, schema)

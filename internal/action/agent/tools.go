@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ func failed(format string, args ...any) toolbox.Result {
 
 // use answers one of the model's calls.
 func (c *Conversation) use(ctx context.Context, call Call) (toolbox.Result, error) {
-	c.uses++
+	c.Uses++
 	use := ToolCall{ID: call.ID, Tool: call.Name, Arguments: call.Arguments}
 	known := slices.IndexFunc(c.setup.Tools, func(tool toolbox.Tool) bool { return tool.Alias == call.Name })
 	if known < 0 {
@@ -53,26 +54,24 @@ func (c *Conversation) use(ctx context.Context, call Call) (toolbox.Result, erro
 		return c.settle(use, failed("%s", refusal))
 	}
 	if use, err = c.invoke(ctx, use, tool, arguments); err == nil {
-		c.note(signature(tool, arguments), c.calls, use.Unsure)
+		c.note(signature(tool, arguments), c.Calls, use.Unsure)
 	}
 	return use.Result, err
 }
 
-func (c *Conversation) toolPart() string { return fmt.Sprint(ToolPart, " ", c.uses) }
-
 // settle records a result that no tool gave.
 func (c *Conversation) settle(use ToolCall, result toolbox.Result) (toolbox.Result, error) {
 	use.Result = result
-	use, err := program.Record(c.task, c.toolPart(), func() (ToolCall, error) { return use, nil })
+	use, err := program.Record(c.task, toolPart(c.Uses), func() (ToolCall, error) { return use, nil })
 	return use.Result, err
 }
 
 // invoke calls a tool, at most once unless its server says that twice does no harm.
 func (c *Conversation) invoke(ctx context.Context, use ToolCall, tool toolbox.Tool, arguments map[string]any) (_ ToolCall, err error) {
-	if recorded, done := c.task.Recall(c.toolPart()); done {
+	if recorded, done := c.task.Recall(toolPart(c.Uses)); done {
 		return value.As[ToolCall](recorded)
 	}
-	if c.task.Launched(c.uses) {
+	if c.task.Launched(c.Uses) {
 		use.Unsure = true
 		use.Result, err = c.settle(use, failed("The call was cut off, so it may or may not have had its effect. Find out which before you repeat it."))
 		return use, err
@@ -82,23 +81,23 @@ func (c *Conversation) invoke(ctx context.Context, use ToolCall, tool toolbox.To
 	}
 	writes := !tool.ReadOnly && !tool.Idempotent
 	if writes {
-		if err := c.task.Launch(c.uses, tool.Server+": "+tool.Name); err != nil {
+		if err := c.task.Launch(ctx, c.Uses, tool.Server+": "+tool.Name); err != nil {
 			return use, err
 		}
 	}
-	done, err := program.Record(c.task, c.toolPart(), func() (ToolCall, error) {
+	var refused error
+	done, err := program.Record(c.task, toolPart(c.Uses), func() (ToolCall, error) {
 		ctx, silence := watchSilence(ctx, c.Idle, fmt.Sprintf("the tool %q", tool.Name))
 		defer silence.stop()
 		result, err := c.box.Call(ctx, tool, arguments, silence.heard)
+		// A write that was turned away must not be left in doubt.
+		if down, ok := errors.AsType[*toolbox.DownError](err); ok && down.Refused && writes {
+			result, refused, err = failed("The server was down, so the call was not made. It is back now."), err, nil
+		}
 		use.Result, use.Text = result, shortened(result.Text)
 		return use, err
 	})
-	if down, ok := errors.AsType[*toolbox.DownError](err); ok && down.Refused && writes {
-		if _, err := c.settle(use, failed("The server was down, so the call was not made. It is back now.")); err != nil {
-			return use, err
-		}
-	}
-	return done, blockedBy(err)
+	return done, blockedBy(cmp.Or(err, refused))
 }
 
 // blockedBy has a step wait for a server that is down. The model must not be left
