@@ -63,18 +63,21 @@ func (k *keyboard) read(ctx context.Context) (line string, ok bool) {
 	return line, ok
 }
 
-// confirm asks until it is told yes or no. ok is false if no answer can come.
-func (s *session) confirm(ctx context.Context, question string) (yes, ok bool) {
+// choose asks until it is told one of the answers, or its first letter. It
+// returns "" if no answer can come.
+func (s *session) choose(ctx context.Context, question string, answers ...string) string {
 	s.keyboard.forget()
 	for {
-		s.err.printf("%s [y/n] ", question)
+		s.err.printf("%s [%s] ", question, strings.Join(answers, "/"))
 		line, ok := s.keyboard.read(ctx)
 		if !ok {
 			s.err.printf("\n")
-			return false, false
+			return ""
 		}
-		if line = strings.ToLower(line); slices.Contains([]string{"y", "yes", "n", "no"}, line) {
-			return line[0] == 'y', true
+		for _, answer := range answers {
+			if strings.EqualFold(line, answer) || strings.EqualFold(line, answer[:1]) {
+				return answer
+			}
 		}
 	}
 }
@@ -114,6 +117,11 @@ func (p *progress) askApprovals(ctx context.Context) {
 	}
 }
 
+// asks reports whether a wait of this kind is put to the person at the terminal.
+func (p *progress) asks(kind string) bool {
+	return p.keyboard != nil && p.label == "" && journal.IsDecision(kind)
+}
+
 func (p *progress) openApprovals() []app.Wait {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -132,18 +140,30 @@ func (p *progress) ask(ctx context.Context, wait app.Wait) {
 	defer p.resume()
 
 	p.err.printf("\n%s\n", p.err.wait(wait))
-	approve, ok := p.confirm(ctx, "Approve?")
-	decision := app.Decision{Approve: approve, Step: wait.Round, Who: p.who()}
-	if ok && !approve {
-		p.err.printf("Note (optional): ")
-		decision.Note, ok = p.keyboard.read(ctx)
-	}
+	decision, ok := p.decide(ctx, wait)
 	if !ok {
 		return
 	}
 	if err := p.app.Answer(ctx, p.id, decision); err != nil && ctx.Err() == nil {
 		p.err.printf("%s\n", p.err.paint(red, printable(err.Error())))
 	}
+}
+
+func (p *progress) decide(ctx context.Context, wait app.Wait) (d app.Decision, ok bool) {
+	answers := []string{"yes", "no"}
+	if wait.Kind == journal.ForPermission {
+		answers = append(answers, "always")
+	}
+	answer := p.choose(ctx, "Approve?", answers...)
+	d, ok = app.Decision{Approve: answer != "no", Step: wait.Round, Who: p.who()}, answer != ""
+	switch answer {
+	case "always":
+		d.Choice = journal.Always
+	case "no":
+		p.err.printf("Note (optional): ")
+		d.Note, ok = p.keyboard.read(ctx)
+	}
+	return d, ok
 }
 
 // notice keeps the questions in step with the run: one may be answered from

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -37,19 +39,36 @@ func (s *session) decideCommand(approve bool) *cobra.Command {
 		cmd.Example = `  baton reject last --note "The total is wrong"`
 	}
 	cmd.Flags().StringVar(&decision.Step, "step", "", "the `PATH` of the approval, if several are open; PATH@N answers only round N")
-	cmd.Flags().StringVar(&decision.Note, "note", "", "`TEXT` for the audit log and for later steps")
+	cmd.Flags().StringVar(&decision.Note, "note", "", "`TEXT` for the audit log and for later steps, or for an agent that is refused a tool")
 	var always bool
 	if approve {
 		cmd.Flags().BoolVar(&always, "always", false, "let the agent use this tool for the rest of its attempt")
 	} else {
-		cmd.Flags().StringVar((*string)(&decision.Choice), "action", "", "in a pipeline, `rework`, stop or skip, whatever the step's on_reject")
+		cmd.Flags().StringVar((*string)(&decision.Choice), "action", "", "in a pipeline, the `ACTION` to take in place of on_reject: rework, stop or skip")
 	}
 	return s.control(cmd, func(ctx context.Context, id string, w app.Watcher) error {
 		if decision.Who = s.who(); always {
 			decision.Choice = journal.Always
 		}
-		return s.app.Decide(ctx, id, decision, w)
+		if err := s.app.Decide(ctx, id, decision, w); err != nil {
+			return fmt.Errorf("%w%s", err, s.otherAnswer(ctx, id))
+		}
+		return nil
 	})
+}
+
+// otherAnswer names the command that a run needs, if it waits for no decision.
+func (s *session) otherAnswer(ctx context.Context, id string) string {
+	r, err := s.app.Report(ctx, id)
+	if err != nil || slices.ContainsFunc(r.Waits, func(w app.Wait) bool { return journal.IsDecision(w.Kind) }) {
+		return ""
+	}
+	for _, wait := range r.Waits {
+		if command := answerTo(id, wait); command != "" {
+			return "; it goes on with " + command
+		}
+	}
+	return ""
 }
 
 func (s *session) signalCommand() *cobra.Command {

@@ -90,6 +90,8 @@ func (p *progress) record(rec journal.Record) {
 		ok = ok && (p.verbose || event.Type == agent.ToolPart)
 	case journal.Start:
 		ok = !p.live() // which shows what is in flight
+	case journal.Wait:
+		ok = ok && !p.asks(strings.TrimSuffix(event.Type, "_wait"))
 	case journal.Change:
 		ok = false // the last line of the command tells
 	case journal.Result:

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -137,9 +139,22 @@ func (s *screen) wait(w app.Wait) string {
 	}
 	lines := []string{"  " + s.paint(bold, string(w.Path)) + " " + what}
 	for _, shown := range w.Show {
-		lines = append(lines, indented(value.Text(shown), "    │ "))
+		text := value.Text(shown)
+		if call, ok := shown.(map[string]any); ok && w.Kind == journal.ForPermission {
+			text = laidOut(value.Text(call["arguments"])) // the prompt names the tool and its server
+		}
+		lines = append(lines, indented(text, "    │ "))
 	}
 	return strings.Join(lines, "\n    │ ")
+}
+
+// laidOut puts each member of a JSON text on a line of its own.
+func laidOut(text string) string {
+	var lines bytes.Buffer
+	if json.Indent(&lines, []byte(text), "", "  ") != nil {
+		return text
+	}
+	return lines.String()
 }
 
 func answerTo(id string, w app.Wait) string {

@@ -84,7 +84,7 @@ func (s *session) confirmRetry(ctx context.Context, retry *app.Retry, yes bool) 
 	if s.keyboard == nil {
 		return errors.New(risk + "; pass --yes to go ahead")
 	}
-	if sure, _ := s.confirm(ctx, strings.ToUpper(risk[:1])+risk[1:]+". Go ahead?"); !sure {
+	if s.choose(ctx, strings.ToUpper(risk[:1])+risk[1:]+". Go ahead?", "yes", "no") != "yes" {
 		return errors.New("nothing was retried")
 	}
 	return nil

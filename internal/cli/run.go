@@ -55,6 +55,9 @@ waits for a person, an event or money. If it is killed, baton resume goes on wit
 			if err != nil {
 				return err
 			}
+			if _, err := loaded.Entry(request.Name); err != nil && loaded.Pipeline != nil {
+				return fmt.Errorf("a pipeline takes no NAME; to give it a brief, write --brief %s", shellWord(request.Name))
+			}
 			if dryRun || loaded.Program.DryRun {
 				return s.rehearse(cmd, loaded, request)
 			}
