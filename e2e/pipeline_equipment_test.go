@@ -33,7 +33,7 @@ func TestPipelineServers(t *testing.T) {
 	checkPipelineRules(t, []pipelineRule{
 		{name: "mcp_servers is tri-state", files: config, calls: "A A A A",
 			steps: stepA + `{agent: 0, mcp_servers: " mail ,, "}, {agent: 0, mcp_servers: " , "}, {agent: 0, mcp_servers: "Mail, idle, books"}`,
-			told:  toldTo{0: {"workflow_state_set", "peek", "send"}, 1: {"tools: send\n"}, 2: {"tools: none"}, 3: {"tools: peek\n"}}, says: texts(`no MCP server "Mail"`)},
+			told:  toldTo{0: {"workflow_state_set", "peek", "send"}, 1: {"tools: send\n"}, 2: {"tools: none"}, 3: {"tools: peek\n"}}, says: texts(`no enabled MCP server "Mail"`)},
 		{name: "use_mcp is tri-state", files: config, a: "use_mcp: false", steps: stepA + "{agent: 0, use_mcp: true}, {agent: 1, use_mcp: false, mcp_servers: mail}, " + stepA, calls: "A A B A",
 			told: toldTo{0: {"tools: none"}, 1: {"peek"}, 2: {"tools: none"}, 3: {"tools: none"}}},
 		{name: "a tool outside the list cannot be called", files: config, steps: "{agent: 0, mcp_servers: books}", keys: "approval_policy: autonomous", replies: texts(send), calls: "A A",

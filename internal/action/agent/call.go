@@ -61,7 +61,7 @@ func (reply ModelCall) unfinished() error {
 	case Finished:
 		return nil
 	case Truncated:
-		return errors.New("the reply was cut off at the token limit: raise max_tokens, or ask for less")
+		return errors.New("the reply was cut off at the token limit: ask for less or, in Baton YAML, raise max_tokens")
 	case Refused:
 		return errors.New(strings.TrimSuffix("the model refused: "+reply.Text, ": "))
 	default:

@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -63,7 +64,7 @@ func openChild(server Server, host Host) (link, error) {
 		return nil, fmt.Errorf("%s: %w", server.Command, err)
 	}
 	c.stdin, c.stdout = stdin, stdout
-	c.IOTransport = mcp.IOTransport{Reader: io.NopCloser(stdout), Writer: stdin, MaxLineLength: host.MaxResult}
+	c.IOTransport = mcp.IOTransport{Reader: io.NopCloser(&sieve{from: bufio.NewReader(stdout), aside: c.stderr}), Writer: stdin, MaxLineLength: host.MaxResult}
 	c.endTree = sync.OnceFunc(func() { process.End(cmd.Process.Pid, func(string) bool { return false }) })
 	go c.watch()
 	return c, nil

@@ -16,21 +16,20 @@ import (
 	"github.com/baton/baton/internal/testkit"
 )
 
-// handshake is a script for a server from before server/discover.
+// handshake is a script for a server that would hang on server/discover.
 const handshake = `
-read -r _; echo '{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no"}}'
-read -r _; echo '{"jsonrpc":"2.0","id":2,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}}'
+read -r first; case $first in *discover*) sleep 60;; esac; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}}}}'
 read -r _; read -r _
 `
 
 func listing(tools string) string {
-	return handshake + `echo '{"jsonrpc":"2.0","id":3,"result":{"tools":` + tools + `}}'; `
+	return handshake + `echo '{"jsonrpc":"2.0","id":2,"result":{"tools":` + tools + `}}'; `
 }
 
 func TestChildThatDoesNotStart(t *testing.T) {
 	slow := script("sleep 60")
 	slow.StartTimeout = 50 * time.Millisecond
-	endless := handshake + `i=3; while echo '{"jsonrpc":"2.0","id":'$i',"result":{"tools":[],"nextCursor":"c"}}'; read -r _; do i=$((i+1)); done`
+	endless := handshake + `i=2; while echo '{"jsonrpc":"2.0","id":'$i',"result":{"tools":[],"nextCursor":"c"}}'; read -r _; do i=$((i+1)); done`
 	for name, test := range map[string]struct {
 		server Server
 		reason string
@@ -42,7 +41,7 @@ func TestChildThatDoesNotStart(t *testing.T) {
 		"exits":          {script("seq 9 >&2; exit 2"), "did not start: exit status 2: 5\n6\n7\n8\n9"},
 		"long line":      {script("printf 'hush%04000d\nend\n' 0 >&2"), "did not start: exit status 0: end"},
 		"leaves a child": {script("sleep 60 & exit 2"), "did not start: exit status 2"},
-		"junk":           {script("echo Welcome; sleep 60"), "did not start: it wrote something other than MCP"},
+		"junk":           {script(`echo '{"hello": 1}'; sleep 60`), "did not start: it wrote something other than MCP"},
 		"hangs":          {slow, "did not answer within 50ms"},
 		"revision":       {script(strings.Replace(handshake, "2025-06-18", "1999", 1)), "did not start: unsupported protocol version"},
 		"bad list":       {script(listing("7") + "read -r _"), "did not start: its list of tools is malformed"},
@@ -84,7 +83,7 @@ func TestInterruptedCallToChildThatDoesNotRead(t *testing.T) {
 }
 
 func TestInvalidUTF8(t *testing.T) {
-	answer := `read -r _; printf '{"jsonrpc":"2.0","id":4,"result":{"content":[{"type":"text","text":"a\377b"}]}}\n'`
+	answer := `read -r _; printf '{"jsonrpc":"2.0","id":3,"result":{"content":[{"type":"text","text":"a\377b"}]}}\n'`
 	if got := use(t, attach(t, newHost(t), script(listing("[]")+answer)), "t", nil); got.Text != "a\uFFFDb" {
 		t.Errorf("got %+v", got)
 	}
@@ -156,5 +155,24 @@ func TestReferenceServer(t *testing.T) {
 	}
 	if !box.Alive(t.Context()) {
 		t.Error("not alive")
+	}
+}
+
+func TestWhatAServerPrintsBesideItsMessagesIsLogged(t *testing.T) {
+	host, log := newHost(t), &diary{}
+	host.Stderr = log.stderr
+	box := attach(t, host, script(`echo Welcome; echo "{'a': 1}"; printf '%05000d\n' 0;`+listing(`[{"name":"a","inputSchema":{}}]`)+"read -r _"))
+	if names := aliases(box.Tools()); len(names) != 1 || !strings.Contains(strings.Join(log.read(), ""), "Welcome") {
+		t.Errorf("the tools are %v, and the log has %.100q", names, log.read())
+	}
+}
+
+func TestAServerThatRefusesTheHandshakeIsAskedToBeDiscovered(t *testing.T) {
+	const newest = `read -r first
+case $first in *discover*) ;; *) echo '{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no"}}'; read -r _; exit;; esac
+echo '{"jsonrpc":"2.0","id":1,"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}}'
+read -r _; echo '{"jsonrpc":"2.0","id":2,"result":{"tools":[{"name":"a","inputSchema":{}}]}}'; read -r _`
+	if names := aliases(attach(t, newHost(t), script(newest)).Tools()); len(names) != 1 {
+		t.Errorf("the tools are %v", names)
 	}
 }

@@ -20,6 +20,8 @@ var (
 	errTooLong = errors.New("the message is too long")
 )
 
+const lastWithHandshake = "2025-11-25"
+
 var identity = &mcp.Implementation{Name: "baton", Version: "1"}
 
 // A link carries messages to one server.
@@ -44,6 +46,8 @@ type session struct {
 	link   link
 	tap    *tap
 	client *mcp.ClientSession
+	// objected is set if the server answered the handshake with an error.
+	objected bool
 
 	life context.Context
 	end  context.CancelFunc
@@ -63,6 +67,20 @@ func (s *session) start(ctx context.Context) ([]Tool, error) {
 	limit := cmp.Or(s.server.StartTimeout, DefaultStartTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTooSlow)
 	defer cancel()
+	if s.server.Command == "" {
+		return s.connect(ctx, limit, "")
+	}
+	// The newest revision opens with a request that older stdio servers hang on.
+	tools, err := s.connect(ctx, limit, lastWithHandshake)
+	if err != nil && s.objected && ctx.Err() == nil {
+		s.link.cut()
+		return s.connect(ctx, limit, "")
+	}
+	return tools, err
+}
+
+// connect asks for a revision of the protocol or, with none, for the newest.
+func (s *session) connect(ctx context.Context, limit time.Duration, revision string) ([]Tool, error) {
 	link, err := s.open()
 	if err != nil {
 		return nil, s.down("did not start: "+err.Error(), true)
@@ -71,7 +89,7 @@ func (s *session) start(ctx context.Context) ([]Tool, error) {
 
 	// The SDK does not give up a blocked write when ctx ends.
 	keep := context.AfterFunc(ctx, link.cut)
-	tools, err := s.greet(ctx)
+	tools, err := s.greet(ctx, revision)
 	if !keep() || ctx.Err() != nil {
 		if cause := context.Cause(ctx); !errors.Is(cause, errTooSlow) {
 			return nil, cause
@@ -96,7 +114,7 @@ func (s *session) open() (link, error) {
 	return nil, errors.New("it has neither a command nor a URL")
 }
 
-func (s *session) greet(ctx context.Context) ([]Tool, error) {
+func (s *session) greet(ctx context.Context, revision string) ([]Tool, error) {
 	client := mcp.NewClient(identity, &mcp.ClientOptions{
 		Capabilities: &mcp.ClientCapabilities{}, // nil would offer roots
 		// Left on, the SDK sends a call again when its result asks for input.
@@ -104,7 +122,8 @@ func (s *session) greet(ctx context.Context) ([]Tool, error) {
 	})
 	client.AddSendingMiddleware(s.noteRevision)
 	var err error
-	if s.client, err = client.Connect(ctx, s.tap, nil); err != nil {
+	if s.client, err = client.Connect(ctx, s.tap, &mcp.ClientSessionOptions{ProtocolVersion: revision}); err != nil {
+		_, s.objected = errors.AsType[*jsonrpc.Error](err)
 		return nil, err
 	}
 	greeting := s.client.InitializeResult()

@@ -46,7 +46,7 @@ func Review(doc *Document, root *yamldoc.Node, offer *agent.Offer, problems *dia
 		at := root.Get("workflow").Get("steps").Items[i].Get("mcp_servers")
 		for _, name := range Servers(*step.MCPServers) {
 			if !slices.Contains(known, name) {
-				problems.Warnf(at.Find(name), "mcp", "the config has no MCP server %q, so the step runs without it", name).Suggest(name, known)
+				problems.Warnf(at.Find(name), "mcp", "the config has no enabled MCP server %q, so the step runs without it", name).Suggest(name, known)
 			}
 		}
 	}
