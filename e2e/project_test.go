@@ -43,7 +43,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	t.Parallel()
 	// A package may import its own subpackages, and those of earlier layers.
 	layers := [][]string{
-		{"value", "diag", "journal", "process", "testkit"}, {"secret", "program"}, {"engine", "store", "graph"},
+		{"value", "diag", "journal", "process", "testkit"}, {"secret", "program", "schema"}, {"engine", "store", "graph"},
 		{"spend", "state"}, {"action"}, {"dispatch", "format"}, {"catalog"}, {"app"}, {"server"}, {"cli"},
 	}
 	const internal = "github.com/baton/baton/internal/"

@@ -3,7 +3,6 @@ package batonyaml
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,8 +11,6 @@ import (
 )
 
 const skillFile = "SKILL.md"
-
-var frontMatter = regexp.MustCompile(`(?s)^(\s*---[ \t]*\n.*?\n)---[ \t]*(?:\n|$)`)
 
 // readSkills takes a list of folders, each of them a skill or holding skills.
 func (u *unit) readSkills(n *yamldoc.Node) {
@@ -33,28 +30,17 @@ func (u *unit) readSkills(n *yamldoc.Node) {
 			u.problems.Errorf(at.Pos, "import", "there is no %s in %s, or in a folder in it", skillFile, at.Text)
 		}
 		for _, name := range slices.Concat(own, inner) {
-			u.readSkill(name, at)
+			u.readSkill(name)
 		}
 	}
 }
 
-func (u *unit) readSkill(file string, at *yamldoc.Node) {
-	text, err := u.files.ReadFile(file)
-	if err != nil {
-		u.problems.Errorf(at.Pos, "import", "cannot read %s: %v", file, err)
-		return
-	}
-	match := frontMatter.FindSubmatch(text)
-	if match == nil {
-		u.problems.Errorf(at.Pos, "import", "%s does not start with front matter", file).WithHint("put its name and description between two lines of ---")
-		return
-	}
-	// Its other keys are for other programs.
-	head := yamldoc.Parse(file, match[1], u.limits, &u.problems)
+func (u *unit) readSkill(file string) {
+	head, body := u.files.FrontMatter(file, &u.problems) // its other keys are for other programs
 	if !u.expect(head, yamldoc.Map, "a skill's front matter") {
 		return
 	}
-	skill := agent.Skill{Name: filepath.Base(filepath.Dir(u.files.Abs(file))), Body: strings.ToValidUTF8(strings.TrimSpace(string(text[len(match[0]):])), "\uFFFD")}
+	skill := agent.Skill{Name: filepath.Base(filepath.Dir(u.files.Abs(file))), Body: body}
 	if name := head.Get("name"); u.isText(name, "name") {
 		skill.Name = cmp.Or(name.Text, skill.Name)
 	}

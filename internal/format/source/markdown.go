@@ -1,0 +1,63 @@
+package source
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/format/yamldoc"
+)
+
+var frontMatter = regexp.MustCompile(`(?s)^(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*(?:\n|$)`)
+
+// FrontMatter returns the YAML at the top of a Markdown file, and the text after it.
+// It gives nil, and adds to problems, if there is none to be had.
+func (s *Set) FrontMatter(name string, problems *diag.List) (head *yamldoc.Node, body string) {
+	text, err := s.ReadFile(name)
+	top := diag.Pos{File: diag.NewFile(name, string(text)), Line: 1, Column: 1}
+	match := frontMatter.FindSubmatch(text)
+	switch {
+	case err != nil:
+		problems.Errorf(top, "file", "cannot read the file: %v", err)
+		return nil, ""
+	case match == nil:
+		problems.Errorf(top, "yaml", "the file does not start with front matter").WithHint("put its YAML between two lines of ---")
+		return nil, ""
+	}
+	return yamldoc.Parse(name, match[1], s.Limits, problems), strings.ToValidUTF8(strings.TrimSpace(string(text[len(match[0]):])), "\uFFFD")
+}
+
+// Find returns the files of that name at any depth in a folder, in order. A folder
+// that is not there has none.
+func (s *Set) Find(dir, name string) []string {
+	key := filepath.Join(dir, "**", name)
+	if s.live && s.Globs[key] == nil {
+		s.find(key, dir, name, map[string]bool{})
+	}
+	return s.Globs[key]
+}
+
+// find follows links to folders, as people use to share tools, but no folder twice.
+func (s *Set) find(key, dir, name string, seen map[string]bool) {
+	target, err := filepath.EvalSymlinks(s.Abs(dir))
+	if err != nil || seen[target] {
+		return
+	}
+	seen[target] = true
+	entries, _ := os.ReadDir(target) // what cannot be read is reported by whoever misses it
+	for _, entry := range entries {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case entry.Name() == name:
+			s.Globs[key] = append(s.Globs[key], path)
+		case entry.Name() == "node_modules" || entry.Name() == ".git":
+		case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0:
+			s.find(key, path, name, seen)
+		}
+	}
+}
+
+// Add puts a file in the set that is on no disk.
+func (s *Set) Add(name string, text []byte) { s.Files[name] = text }

@@ -1,0 +1,11 @@
+package program
+
+// An Error is a failure with a code for programs to read.
+type Error struct {
+	Code    string
+	Message string
+	// Final is set if trying again cannot help, so that no retry policy does.
+	Final bool
+}
+
+func (e *Error) Error() string { return e.Code + ": " + e.Message }
