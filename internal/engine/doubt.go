@@ -44,7 +44,7 @@ func madeFinal(exit error) error {
 		return exit
 	}
 	if e, ok := errors.AsType[*expiry](exit); ok {
-		return &expiry{clock: e.clock, message: e.message + why, final: true}
+		return &expiry{clock: e.clock, message: e.message + why, cancels: e.cancels, final: true}
 	}
 	if failure, ok := errors.AsType[*journal.Failure](exit); ok {
 		final := *failure

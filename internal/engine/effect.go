@@ -79,12 +79,23 @@ func (r *run) do(ctx context.Context, t *task, b *program.Do, effect program.Eff
 			return nil, err
 		}
 	}
-	result, err := effect.Perform(ctx, t)
+	work := ctx
+	if b.Timeout > 0 {
+		var stop context.CancelFunc
+		work, stop = context.WithTimeout(ctx, b.Timeout)
+		defer stop()
+	}
+	result, err := effect.Perform(work, t)
 	if err == nil {
 		return result, nil // even if ctx has ended: finished work is never lost
 	}
 	if cause := r.cause(ctx); cause != nil {
 		return result, cause
+	}
+	if work.Err() != nil && !isTransient(err) {
+		failure := r.failure(v.path, &program.Error{Code: "timeout", Message: "no result within " + b.Timeout.String()})
+		failure.TimedOut = true
+		return result, failure
 	}
 	if blocked, ok := errors.AsType[*program.Blocked](err); ok {
 		return nil, r.hold(v, blocked)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
 )
 
 // A step that does not complete leaves with one of the errors in this file, or
@@ -47,6 +48,8 @@ func (h *halt) Error() string { return h.reason }
 // An expiry unwinds the steps inside a timeout that ran out. It becomes a
 // failure at the step that set the timeout.
 type expiry struct {
+	// cancels marks the end of a fan-out whose first failure has come.
+	cancels bool
 	clock   journal.Path
 	message string
 	final   bool
@@ -99,7 +102,11 @@ func (r *run) failure(path journal.Path, err error) *journal.Failure {
 	if len(message) > longestMessage {
 		message = message[:longestMessage] + "…"
 	}
-	return &journal.Failure{Kind: journal.Ordinary, Step: path, Message: strings.ToValidUTF8(message, "\uFFFD")}
+	failure := &journal.Failure{Kind: journal.Ordinary, Step: path, Message: strings.ToValidUTF8(message, "\uFFFD")}
+	if coded, ok := errors.AsType[*program.Error](err); ok {
+		failure.Code, failure.Final = coded.Code, coded.Final
+	}
+	return failure
 }
 
 func (r *run) failuref(path journal.Path, format string, args ...any) *journal.Failure {
@@ -115,7 +122,9 @@ func ending(y yield, path journal.Path, err error) journal.Body {
 	if failure, ok := errors.AsType[*journal.Failure](err); ok {
 		body.Status, body.Failure = journal.Failed, failure
 	} else if e, ok := errors.AsType[*expiry](err); ok {
-		body.Status, body.Expired = journal.Failed, e.clock
+		if body.Status, body.Expired = journal.Failed, e.clock; e.cancels {
+			body.Status = journal.Cancelled
+		}
 		body.Failure = e.failure(path)
 	} else if h, ok := errors.AsType[*halt](err); ok {
 		body.Status, body.Text = h.status, h.reason

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
@@ -12,10 +13,13 @@ func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal
 	var last any
 	var trail []any
 	visits := make([]int, len(b.Steps))
-	for i := b.First; i < len(b.Steps); {
+	for i, entered := b.First, 1; i < len(b.Steps); entered++ {
 		n := b.Steps[i]
 		visits[i]++
 		at := path.Step(n.ID).Visit(visits[i])
+		if b.MaxVisits.Max > 0 && entered > b.MaxVisits.Max {
+			return nil, r.failuref(at, "entering it would go over %s", b.MaxVisits)
+		}
 		result, err := r.step(ctx, f, n, at)
 		if err != nil {
 			f.abandon(b.Steps[i:], result != nil, err)
@@ -25,12 +29,20 @@ func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal
 		if result.Status == journal.Skipped {
 			continue
 		}
-		if last = result.Outputs; b.Trail != "" {
-			trail = append(trail, map[string]any{"id": n.ID, "outputs": last})
+		if !n.Mute {
+			last = result.Outputs
+		}
+		if b.Trail != "" {
+			trail = append(trail, map[string]any{"id": n.ID, "outputs": result.Outputs})
 			f.bind(b.Trail, binding{outputs: trail, guessed: r.rehearsal != nil})
 		}
 		if i, err = r.next(visit{frame: f.tracked(), node: n, path: at}, i); err != nil {
 			return nil, err
+		}
+	}
+	for i := 0; i < len(visits) && b.Accounts && !f.replaying; i++ {
+		if visits[i] == 0 {
+			r.log.once(journal.Result, path.Step(b.Steps[i].ID), 0, journal.Body{Status: journal.Skipped})
 		}
 	}
 	return last, nil
@@ -41,14 +53,12 @@ func (r *run) next(v visit, following int) (int, error) {
 	for _, jump := range v.node.Next {
 		switch {
 		case !jump.When.Test(v):
-		case jump.Fail == nil:
-			return jump.To, nil
+		case jump.Fail != nil:
+			return 0, r.failure(v.path, jump.Fail(v))
+		case jump.Cancel != "":
+			return 0, r.halt(v, journal.Cancelled, jump.Cancel)
 		default:
-			message, err := evaluate(r, v, jump.Fail)
-			if err == nil {
-				err = r.failuref(v.path, "%s", message)
-			}
-			return 0, err
+			return jump.To, nil
 		}
 	}
 	return following, nil
@@ -79,27 +89,34 @@ func (r *run) branch(ctx context.Context, v visit, b *program.Branch) (any, erro
 }
 
 func (r *run) loop(ctx context.Context, v visit, b *program.Loop) (any, error) {
+	var last any
+	result := func(passes int) any { return map[string]any{"passes": value.Int(passes), "last": last} }
+	if !b.If.Test(v) {
+		return result(0), nil
+	}
 	for pass := range b.Max {
 		v.frame = v.with(program.VarLoop, map[string]any{"index": value.Int(pass)})
-		if _, err := r.block(ctx, v.frame, b.Steps, v.work().Item(pass)); err != nil {
+		var err error
+		if last, err = r.block(ctx, v.frame, b.Steps, v.work().Item(pass)); err != nil {
 			return nil, err
 		}
 		// Stand-ins never change, so a rehearsal has nothing to gain from more passes.
 		if b.Until != nil && (b.Until.Test(v) || v.guessed()) {
-			return value.Int(pass + 1), nil
+			return result(pass + 1), nil
 		}
 		v.vars = v.vars.parent
 	}
-	if b.Until != nil {
-		return nil, r.failuref(v.path, "%s did not hold after pass %d, the last", b.Until.Source, b.Max)
+	if b.Until != nil && !b.Lenient {
+		message := fmt.Sprintf("%s did not hold after pass %d, the last", b.Until.Source, b.Max)
+		return nil, r.failure(v.path, &program.Error{Code: "loop_limit", Message: message})
 	}
-	return value.Int(b.Max), nil
+	return result(b.Max), nil
 }
 
 func (r *run) parallel(ctx context.Context, v visit, b *program.Parallel) (any, error) {
 	results := make([]any, len(b.Branches))
 	frames := make([]frame, len(b.Branches))
-	err := r.fanOut(ctx, len(b.Branches), len(b.Branches), false, func(i int) (err error) {
+	err := r.branches(ctx, v, spread{n: len(b.Branches), width: len(b.Branches), failFast: b.FailFast}, func(ctx context.Context, i int) (err error) {
 		frames[i] = v.nested()
 		results[i], err = r.block(ctx, frames[i], b.Branches[i], v.work().Item(i))
 		return err
@@ -126,7 +143,7 @@ func (r *run) each(ctx context.Context, v visit, b *program.Map) (any, error) {
 	results := make([]any, len(items))
 	_, acts := b.Each.Body.(*program.Do)
 	crowded := b.Width > 0 && acts && len(b.Each.Hooks) == 0
-	one := func(i int) error {
+	one := func(ctx context.Context, i int) error {
 		f := v.nested().with(program.VarItem, items[i]).with(program.VarIndex, value.Int(i))
 		f.crowded = crowded
 		result, err := r.step(ctx, f, b.Each, v.work().Item(i))
@@ -136,10 +153,10 @@ func (r *run) each(ctx context.Context, v visit, b *program.Map) (any, error) {
 		return err
 	}
 	if b.Width > 0 {
-		err = r.fanOut(ctx, len(items), b.Width, crowded, one)
+		err = r.branches(ctx, v, spread{len(items), b.Width, crowded, b.FailFast}, one)
 	} else {
 		for i := 0; i < len(items) && err == nil; i++ {
-			err = one(i)
+			err = one(ctx, i)
 		}
 	}
 	if err != nil {

@@ -24,6 +24,7 @@ type history struct {
 	unsure   unsure
 	doubts   doubts
 	holds    holds
+	waits    holds
 	seq      int64
 	progress time.Time // when a step last moved
 	status   journal.Status
@@ -76,7 +77,10 @@ func newHistory(j Journal, records []journal.Record, secrets *secret.Masker, obs
 func (h *history) remember(rec *journal.Record) {
 	h.seq = rec.Seq
 	switch rec.Kind {
-	case journal.Output, journal.Mail, journal.Spend:
+	case journal.Mail:
+		h.waits.add(rec)
+		return
+	case journal.Output, journal.Spend:
 		return
 	case journal.Change:
 		h.status = rec.Status
@@ -95,6 +99,7 @@ func (h *history) remember(rec *journal.Record) {
 	h.unsure.add(rec)
 	h.doubts.add(rec)
 	h.holds.add(rec)
+	h.waits.add(rec)
 	h.index[keyOf(rec)], h.progress, h.status = rec, rec.Time, journal.Running
 }
 
@@ -149,7 +154,7 @@ func (h *history) draft(kind journal.Kind, path journal.Path, attempt int, body 
 	outputs, found := h.secrets.Value(body.Outputs)
 	if text := h.secrets.Text(body.Text); found || text != body.Text {
 		masked := body
-		masked.Outputs, masked.Text = outputs, text
+		masked.Outputs, masked.Text, masked.Choices = outputs, text, nil
 		rec.Masked, rec.Secrets = &masked, h.secrets.Within([]any{body.Outputs, body.Text})
 	}
 	return rec

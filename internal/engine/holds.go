@@ -15,17 +15,20 @@ type hold struct {
 }
 
 type holds struct {
-	all  []*hold                // in the order in which they began
-	open map[journal.Path]*hold // by the path of the step
+	// anyWait takes every wait for a hold. An answer then ends one too.
+	anyWait bool
+	all     []*hold                // in the order in which they began
+	open    map[journal.Path]*hold // by the path of the step
 }
 
 func (hs *holds) add(rec *journal.Record) {
-	begins := rec.Kind == journal.Wait && journal.IsHold(rec.Name)
+	begins := rec.Kind == journal.Wait && (hs.anyWait || journal.IsHold(rec.Name))
 	if !begins && len(hs.open) == 0 {
 		return
 	}
 	step := rec.Path.Waiter()
-	if old := hs.open[step]; old != nil && slices.Contains([]journal.Kind{journal.Wait, journal.Release, journal.Retry, journal.Result}, rec.Kind) {
+	ends := slices.Contains([]journal.Kind{journal.Wait, journal.Release, journal.Retry, journal.Result}, rec.Kind)
+	if old := hs.open[step]; old != nil && (ends || rec.Kind == journal.Mail && hs.anyWait && rec.Path == old.wait.Path) {
 		old.end = rec.Time
 		delete(hs.open, step)
 	}
@@ -50,11 +53,15 @@ func (h *history) holdOn(path journal.Path) (*journal.Record, bool) {
 
 // heldIn returns for how long some step in or at path has been held, and whether
 // one still is.
-func (h *history) heldIn(path journal.Path) (total time.Duration, still bool) {
+func (h *history) heldIn(path journal.Path, anyWait bool) (total time.Duration, still bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var counted time.Time // holds in parallel branches overlap
-	for _, held := range h.holds.all {
+	all := h.holds.all
+	if anyWait {
+		all = h.waits.all
+	}
+	for _, held := range all {
 		if !held.wait.Path.Within(path) {
 			continue
 		}

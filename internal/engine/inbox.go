@@ -153,16 +153,21 @@ func (in *inbox) decision(wait journal.Path) (journal.Message, bool) {
 	return m, ok
 }
 
-// take claims the oldest signal for event, if that one counts.
-func (in *inbox) take(event string, counts func(journal.Message) bool) (journal.Message, bool) {
+// take claims the oldest signal for any of the events, if that one counts.
+func (in *inbox) take(events []string, counts func(journal.Message) bool) (journal.Message, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	queue := in.signals[event]
-	if len(queue) == 0 || !counts(queue[0]) {
+	var oldest journal.Message
+	for _, event := range events {
+		if queue := in.signals[event]; len(queue) > 0 && (oldest.Seq == 0 || queue[0].Seq < oldest.Seq) {
+			oldest = queue[0]
+		}
+	}
+	if oldest.Seq == 0 || !counts(oldest) {
 		return journal.Message{}, false
 	}
-	in.signals[event] = queue[1:]
-	return queue[0], true
+	in.signals[oldest.Event] = in.signals[oldest.Event][1:]
+	return oldest, true
 }
 
 // takeNotes claims all the notes, and returns the number of the last.

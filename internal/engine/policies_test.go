@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -36,7 +37,7 @@ func TestABlockBeginsAtFirstAndKeepsATrail(t *testing.T) {
 
 func TestAJumpCanFailItsBlock(t *testing.T) {
 	bubble(t, `steps: [{id: a, <a>, compensate: {<undo>}}, {<b>}]`, func(t *testing.T, w *world) {
-		w.node("a").Next = []program.Jump{{Fail: program.Constant("100% of the loops are used")}}
+		w.node("a").Next = []program.Jump{{Fail: func(program.Scope) error { return errors.New("100% of the loops are used") }}}
 		w.finish()
 		if w.expect(journal.Failed, "a", "undo"); w.state.Error != "step a: 100% of the loops are used" {
 			t.Errorf("got %q", w.state.Error)

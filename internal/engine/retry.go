@@ -13,7 +13,7 @@ import (
 func (r *run) attempts(ctx context.Context, v visit) (yield, int, error) {
 	v.attempt = 1
 	if v.node.Retry == nil {
-		y, err := r.attempt(ctx, v)
+		y, err := r.timedAttempt(ctx, v)
 		return y, 1, err
 	}
 	outer := v.debts
@@ -38,10 +38,21 @@ func (r *run) attempts(ctx context.Context, v visit) (yield, int, error) {
 	}
 }
 
+func (r *run) timedAttempt(ctx context.Context, v visit) (y yield, err error) {
+	if !v.node.TimeoutEach {
+		return r.attempt(ctx, v)
+	}
+	err = r.within(ctx, v.frame, v.work(), timer{limit: v.node.Timeout}, func(ctx context.Context) (err error) {
+		y, err = r.attempt(ctx, v)
+		return err
+	})
+	return y, err
+}
+
 func (r *run) attemptOrRecall(ctx context.Context, v visit) (yield, error) {
 	rec, ended := r.log.find(journal.Retry, v.path, v.attempt)
 	if !ended {
-		return r.attempt(ctx, v)
+		return r.timedAttempt(ctx, v)
 	}
 	if hasSteps(v.node.Body) {
 		v.replaying = true
@@ -84,7 +95,8 @@ func (r *run) weigh(v visit, state *retries, y yield, err error) verdict {
 		return verdict{next: r.noteRetry(v, y, err, pause).Time.Add(pause)}
 	}
 	if policy.Max > 0 {
-		err = &journal.Failure{Kind: journal.GaveUp, Step: failure.Step, Message: failure.Message, TimedOut: failure.TimedOut}
+		last := *failure
+		last.Kind, err = journal.GaveUp, &last
 	}
 	return verdict{final: true, err: err}
 }

@@ -78,7 +78,13 @@ func (r *run) execute(ctx context.Context, v visit) (*journal.Record, error) {
 	v.attempt = 1
 	err := r.hooks(ctx, v.frame, v.node.Hooks, v.path, moment{phase: program.AtStart})
 	if err == nil {
-		err = r.within(ctx, v.frame, v.path, v.node.Timeout, v.node.TimeoutName, func(ctx context.Context) (err error) {
+		err = r.consent(ctx, v)
+	}
+	if whole := (timer{limit: v.node.Timeout, name: v.node.TimeoutName}); err == nil {
+		if v.node.TimeoutEach {
+			whole.limit = 0
+		}
+		err = r.within(ctx, v.frame, v.path, whole, func(ctx context.Context) (err error) {
 			y, v.attempt, err = r.attempts(ctx, v)
 			return err
 		})
@@ -105,6 +111,9 @@ func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*jour
 	} else if err == nil && v.node.Shape != nil {
 		y.outputs = v.node.Shape(y.outputs, v)
 	}
+	if err == nil {
+		r.expect(v.node.Expect, y.outputs, v.path)
+	}
 	body := ending(y, v.path, err)
 	if body.Span = took; v.passesOver(err) {
 		outputs := map[string]any{}
@@ -118,6 +127,16 @@ func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*jour
 		return nil, r.salvage.stuckAt(v.path)
 	}
 	return r.log.note(journal.Result, v.path, v.attempt, body), nil
+}
+
+// expect warns of outputs that are not as they were declared. Stand-ins never are.
+func (r *run) expect(check func(any) error, outputs any, path journal.Path) {
+	if check == nil || r.rehearsal != nil {
+		return
+	}
+	if err := check(outputs); err != nil {
+		r.log.once(journal.Log, path, 0, journal.Body{Name: journal.Warning, Text: r.failure(path, err).Message})
+	}
 }
 
 func (v visit) passesOver(err error) bool {

@@ -96,7 +96,7 @@ steps: [{call: w}, {fail: "no"}]`},
 steps: [{id: f, for_each: [0, 1, 0], <"{{.item}}", fails: "{{.item}}">}]`},
 		{name: "parallel items all run", said: "1 0 2", err: "step f[0]: no luck", yaml: `
 steps: [{id: f, for_each: [1, 0, 2], parallel: true, concurrency: 1, <"{{.item}}", fails: "{{.item}}">}]`},
-		{name: "a loop fails if its condition never holds", said: "a a", err: "step l: a.said == b did not hold after pass 2, the last", yaml: `
+		{name: "a loop fails if its condition never holds", said: "a a", err: "step l: loop_limit: a.said == b did not hold after pass 2, the last", yaml: `
 steps: [{id: l, loop: {until: a.said == b, max: 2, steps: [{id: a, <a>}]}}]`},
 		{name: "a skipped step loses the outputs of the pass before", said: "a [a] []", yaml: `
 steps: [{loop: {max: 2, steps: [{id: a, if: loop.index == 0, <a>}, {<"[{{.a.said}}]">}]}}]`},

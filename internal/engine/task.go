@@ -94,8 +94,12 @@ func (t *task) Launched(n int) bool { return t.run.log.has(journal.Launch, t.vis
 func (t *task) Ask(ctx context.Context, n int, q program.Question) (journal.Message, error) {
 	log, path := t.run.log, t.visit.work().Ask(n)
 	question := journal.Body{Name: q.For, Text: q.Prompt, Outputs: q.Show}
-	answer, err := t.run.ask(ctx, path, question, 0)
+	asked := log.has(journal.Wait, path, 0)
+	answer, err := t.run.ask(ctx, path, question, q.Timeout)
 	_, waits := errors.AsType[*suspension](err)
+	if waits && !asked && q.Announce != nil && log.sync() == nil {
+		q.Announce()
+	}
 	switch hold, held := log.holdOn(t.visit.path); {
 	case held && hold.Path == path && err == nil:
 		log.note(journal.Release, path, 0, journal.Body{})

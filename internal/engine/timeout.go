@@ -9,20 +9,28 @@ import (
 	"github.com/baton/baton/internal/journal"
 )
 
+// A timer is the setting of a timeout.
+type timer struct {
+	limit time.Duration
+	name  string
+	// onlyWork stops its clock for every wait.
+	onlyWork bool
+}
+
 // within runs do under a timeout. The clock keeps counting while the run waits,
 // but not while it lies interrupted or paused, or a step in it is held: a crash or
 // a quota must cost nothing.
-func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time.Duration, name string, do func(context.Context) error) error {
-	if limit == 0 || f.replaying || r.rehearsal != nil || r.salvage != nil {
+func (r *run) within(ctx context.Context, f frame, path journal.Path, t timer, do func(context.Context) error) error {
+	if t.limit == 0 || f.replaying || r.rehearsal != nil || r.salvage != nil {
 		return do(ctx)
 	}
-	out := &expiry{clock: path.Aside("timeout"), message: fmt.Sprintf("timed out after %s", limit)}
-	if name != "" {
-		out.message += " (" + name + ")"
+	out := &expiry{clock: path.Aside("timeout"), message: fmt.Sprintf("timed out after %s", t.limit)}
+	if t.name != "" {
+		out.message += " (" + t.name + ")"
 	}
 	clock := r.log.once(journal.Clock, out.clock, 0, journal.Body{})
-	held, _ := r.log.heldIn(path)
-	deadline := clock.Time.Add(limit + held + r.log.idleSince(clock))
+	held, _ := r.log.heldIn(path, t.onlyWork)
+	deadline := clock.Time.Add(t.limit + held + r.log.idleSince(clock))
 	if expired, ok := r.log.find(journal.Expire, out.clock, 0); ok {
 		deadline = earlier(deadline, expired.Time)
 	}
@@ -31,7 +39,7 @@ func (r *run) within(ctx context.Context, f frame, path journal.Path, limit time
 
 	err := do(ctx)
 	if s, ok := errors.AsType[*suspension](err); ok {
-		if _, held := r.log.heldIn(path); held {
+		if _, held := r.log.heldIn(path, t.onlyWork); held {
 			return s
 		}
 		return s.join(&suspension{wakeAt: deadline})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/journal"
@@ -65,7 +66,7 @@ func (r *run) approval(v visit, b *program.Approval) (outside, error) {
 	return outside{
 		inputs: journal.Body{Text: prompt, Outputs: shown},
 		perform: func(ctx context.Context, _ string) (yield, error) {
-			decision, err := r.ask(ctx, v.work(), journal.Body{Name: journal.ForApproval, Text: prompt, Outputs: shown}, b.Timeout)
+			decision, err := r.ask(ctx, v.work(), journal.Body{Name: journal.ForApproval, Text: prompt, Outputs: shown, Choices: b.Approvers}, b.Timeout)
 			if err != nil {
 				return yield{}, err
 			}
@@ -103,7 +104,9 @@ func (r *run) waitForAnswer(ctx context.Context, wait *journal.Record) error {
 }
 
 func (r *run) obey(v visit, b *program.Approval, decision journal.Message) (yield, error) {
-	if decision.Request == journal.Lapse {
+	if decision.Request == journal.Lapse && b.Lapses {
+		return yield{outputs: map[string]any{"approved": false, "who": "timeout", "lapsed": true}}, nil
+	} else if decision.Request == journal.Lapse {
 		return yield{}, r.timedOut(v, "nobody decided", b.Timeout)
 	}
 	approved := decision.Request == journal.Approve
@@ -115,15 +118,21 @@ func (r *run) obey(v visit, b *program.Approval, decision journal.Message) (yiel
 	if approved || !stops {
 		return y, nil
 	}
-	reason := fmt.Sprintf("step %q was rejected", v.path.ID())
+	return y, r.halt(v, journal.Stopped, fmt.Sprintf("step %q was rejected", v.path.ID()))
+}
+
+// halt ends the whole run from the step at v. A hook or a compensation only fails.
+func (r *run) halt(v visit, status journal.Status, reason string) error {
 	if v.aside {
-		return y, r.failuref(v.path, "%s", reason)
+		return r.failuref(v.path, "%s", reason)
 	}
-	r.log.once(journal.Halt, "", 0, journal.Body{Status: journal.Stopped, Text: reason})
-	stop := &halt{status: journal.Stopped, reason: reason}
-	r.stop(stop)
-	r.inbox.stir()
-	return y, stop
+	stop := &halt{status: status, reason: reason}
+	if r.work.Err() == nil {
+		r.log.once(journal.Halt, "", 0, journal.Body{Status: status, Text: reason})
+		r.stop(stop)
+		r.inbox.stir()
+	}
+	return stop
 }
 
 func (r *run) timedOut(v visit, what string, limit time.Duration) error {
@@ -137,10 +146,12 @@ func (r *run) await(v visit, b *program.Await) (outside, error) {
 	if err != nil {
 		return outside{}, err
 	}
+	events := append([]string{event}, b.Others...)
+	event = strings.Join(events, " or ")
 	return outside{
 		inputs: event,
 		perform: func(ctx context.Context, _ string) (yield, error) {
-			wait := r.openWait(v.work(), journal.Body{Name: journal.ForEvent, Text: event}, b.Timeout)
+			wait := r.openWait(v.work(), journal.Body{Name: journal.ForEvent, Text: event, Choices: events}, b.Timeout)
 			lapsed := hasPassed(wait.Until)
 			if lapsed {
 				r.readInbox() // a signal sent in time counts, even if its bell is late
@@ -148,16 +159,18 @@ func (r *run) await(v visit, b *program.Await) (outside, error) {
 			counts := func(m journal.Message) bool {
 				return inTime(ctx, m) && (wait.Until.IsZero() || !m.Time.After(wait.Until))
 			}
-			if signal, ok := r.inbox.take(event, counts); ok {
-				return yield{outputs: map[string]any{"event": event, "payload": signal.Payload}, message: signal.Seq}, nil
+			if signal, ok := r.inbox.take(events, counts); ok {
+				return yield{outputs: map[string]any{"event": signal.Event, "payload": signal.Payload}, message: signal.Seq}, nil
 			}
-			if lapsed {
+			if lapsed && b.Lapses {
+				return yield{outputs: map[string]any{"event": nil, "payload": nil}}, nil
+			} else if lapsed {
 				return yield{}, r.timedOut(v, "no "+event+" event came", b.Timeout)
 			}
 			return yield{}, r.waitForAnswer(ctx, wait)
 		},
 		rehearse: func() (string, map[string]any) {
-			return "wait for the event " + event, map[string]any{"event": event, "payload": nil}
+			return "wait for the event " + event, map[string]any{"event": events[0], "payload": nil}
 		},
 	}, nil
 }

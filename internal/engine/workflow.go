@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/journal"
@@ -14,17 +15,20 @@ import (
 // workflow runs w and returns its outputs. If it fails, it undoes its finished
 // steps before its fail hooks fire.
 func (r *run) workflow(ctx context.Context, f frame, w *program.Workflow, path journal.Path, inputs map[string]any) (any, error) {
+	if w.Admit != nil {
+		var err error
+		if inputs, err = w.Admit(inputs, r.ID+"/"+string(path)); err != nil {
+			return nil, r.failure(journal.Path(strings.TrimSuffix(string(path), "/")), err)
+		}
+	}
 	outer := f.debts
 	f = f.with(program.VarInputs, inputs)
 	f.steps, f.debts = &layer{}, &debts{}
-
 	var outputs any
 	exit := r.hooks(ctx, f, w.Hooks, path, moment{phase: program.AtStart})
 	if exit == nil {
-		exit = r.within(ctx, f, path, w.Timeout, "", func(ctx context.Context) (err error) {
-			if _, err = r.block(ctx, f, w.Steps, path); err == nil {
-				outputs, err = evaluate(r, visit{frame: f, path: path}, w.Outputs)
-			}
+		exit = r.within(ctx, f, path, timer{limit: w.Timeout, onlyWork: w.OnlyWork}, func(ctx context.Context) (err error) {
+			outputs, err = r.steps(ctx, f, w, path)
 			return err
 		})
 	}
@@ -35,6 +39,27 @@ func (r *run) workflow(ctx context.Context, f frame, w *program.Workflow, path j
 		outer.adopt(f.debts)
 	}
 	return outputs, exit
+}
+
+func (r *run) steps(ctx context.Context, f frame, w *program.Workflow, path journal.Path) (outputs any, err error) {
+	around := func(n *program.Node) {
+		if err == nil && n != nil {
+			_, err = r.step(ctx, f, n, path.Step(n.ID))
+		}
+	}
+	if around(w.Before); err == nil {
+		outputs, err = r.block(ctx, f, w.Steps, path)
+	}
+	if err == nil && w.Outputs != nil {
+		outputs, err = evaluate(r, visit{frame: f, path: path}, w.Outputs)
+	}
+	if around(w.After); err != nil {
+		return nil, err
+	}
+	if !f.replaying {
+		r.expect(w.Expect, outputs, path)
+	}
+	return outputs, nil
 }
 
 func (r *run) endWorkflow(ctx context.Context, f frame, w *program.Workflow, path journal.Path, exit error) error {

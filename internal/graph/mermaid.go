@@ -82,7 +82,7 @@ func (d *drawing) block(b *program.Block, exits []exit) []exit {
 	}
 	for i, n := range b.Steps {
 		for _, jump := range n.Next {
-			if jump.Fail != nil || jump.To == i {
+			if jump.Fail != nil || jump.Cancel != "" || jump.To == i {
 				continue // neither leads to another step
 			}
 			if jump.To < len(entries) {

@@ -70,6 +70,8 @@ type Body struct {
 	Key string `json:"key,omitempty"`
 	// Message is the number of the message that answered a wait.
 	Message int64 `json:"message,omitempty"`
+	// Choices are the events that a wait takes, or those who may decide it.
+	Choices []string `json:"choices,omitempty"`
 	// Until is when a wait ends at the latest.
 	Until time.Time `json:"until,omitzero"`
 	// Span is how long a step took, or how long the run lay idle.
@@ -89,6 +91,9 @@ type Body struct {
 	// have other credentials, or none, and must still mask these.
 	Secrets []string `json:"secrets,omitempty"`
 }
+
+// Warning is the name of a [Log] record that tells of something amiss.
+const Warning = "warning"
 
 // What a wait can be for.
 const (
@@ -122,10 +127,12 @@ const (
 
 // A Failure is why a step or a run failed. Its message is already masked.
 type Failure struct {
-	Kind     FailureKind `json:"kind"`
-	Message  string      `json:"message"`
-	Step     Path        `json:"step,omitempty"`
-	TimedOut bool        `json:"timed_out,omitempty"`
+	Kind    FailureKind `json:"kind"`
+	Message string      `json:"message"`
+	// Code, if set, is for programs, and is also at the start of the message.
+	Code     string `json:"code,omitempty"`
+	Step     Path   `json:"step,omitempty"`
+	TimedOut bool   `json:"timed_out,omitempty"`
 	// Final marks a failure that no retry policy may answer.
 	Final bool `json:"final,omitempty"`
 }

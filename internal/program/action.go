@@ -79,6 +79,10 @@ type Question struct {
 	For    string
 	Prompt string
 	Show   []any
+	// Timeout, if set, is how long until the answer is a [journal.Lapse].
+	Timeout time.Duration
+	// Announce, if set, is called once the question is on disk, and at most once.
+	Announce func()
 }
 
 // Identity says which attempt at which step a task is.

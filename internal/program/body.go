@@ -19,6 +19,10 @@ type Block struct {
 	// Trail, if set, is a slot that lists the visits to the steps so far, oldest
 	// first, each as {id, outputs}. With jumps, their order can matter.
 	Trail string
+	// MaxVisits, if set, fails the block when its steps are entered more often.
+	MaxVisits Limit
+	// Accounts has the steps that no jump led to recorded as skipped.
+	Accounts bool
 }
 
 // A Branch runs the first arm whose condition holds. Its result is that arm's
@@ -37,6 +41,8 @@ type Arm struct {
 // list of theirs, and their steps can be read afterwards.
 type Parallel struct {
 	Branches []*Block
+	// FailFast has the first failure cancel the other branches.
+	FailFast bool
 }
 
 // A Map runs a node for each item of a list, with [VarItem] and [VarIndex] set.
@@ -47,15 +53,21 @@ type Map struct {
 	// Width is how many items work at once, and all of them run before a failure
 	// is reported. At zero they run in order, up to the first failure.
 	Width int
+	// FailFast has the first failure cancel the other items after all.
+	FailFast bool
 }
 
 // A Loop repeats a block, with [VarLoop] set, until a condition holds after a
 // pass. It fails if Max passes are not enough. With no condition it makes Max
-// passes. Its result is the number of passes.
+// passes. Its result is {passes, last}: their number, and the last one's result.
 type Loop struct {
 	Steps *Block
 	Until *Cond
 	Max   int
+	// If, if set, must hold for there to be any pass.
+	If *Cond
+	// Lenient has it end, and not fail, when Max passes are not enough.
+	Lenient bool
 }
 
 // A Call runs a workflow. Its result is the workflow's outputs.
@@ -74,6 +86,9 @@ type Do struct {
 	Action Action
 	// Ask has a person decide whether an interrupted effect runs again.
 	Ask bool
+	// Timeout, if set, bounds each stretch of work, and is not recorded: an effect
+	// that waits or is interrupted has all of it again.
+	Timeout time.Duration
 	leaf
 }
 
@@ -105,16 +120,27 @@ type Approval struct {
 	StopOnReject bool
 	// Open lets a rejection choose what follows, which the result gives as {choice}.
 	Open bool
+	// Lapses has the timeout give {approved: false, who: "timeout", lapsed: true} instead.
+	Lapses bool
+	// Approvers, if set, are the names of who may decide, or [RolePrefix] and a role.
+	Approvers []string
 	leaf
 }
+
+// RolePrefix marks an approver that is a role, which anyone may claim to have.
+const RolePrefix = "role:"
 
 // Await waits for a signal, which may have been sent already. Its result is
 // {event, payload}.
 type Await struct {
 	Event Expr[string]
 	// Name is the event, if it is known before the run.
-	Name    string
+	Name string
+	// Others are further events, any of which will do.
+	Others  []string
 	Timeout time.Duration
+	// Lapses has the timeout give nil for both, instead of a failure.
+	Lapses bool
 	leaf
 }
 

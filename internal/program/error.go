@@ -9,3 +9,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Code + ": " + e.Message }
+
+// Rejection is the failure of what a person did not agree to.
+func Rejection(who, note string) *Error {
+	if note != "" {
+		note = ": " + note
+	}
+	return &Error{Code: "approval_rejected", Message: "rejected by " + who + note, Final: true}
+}

@@ -32,9 +32,19 @@ type Workflow struct {
 	// OpenInputs admits inputs that are not declared.
 	OpenInputs bool
 	Steps      *Block
-	Outputs    Expr[any] // evaluated after the steps
+	Outputs    Expr[any] // evaluated after the steps; if nil, their result
 	Hooks      []Hook
 	Timeout    time.Duration
+	// OnlyWork keeps the time spent waiting out of Timeout.
+	OnlyWork bool
+
+	// Admit, if set, checks and completes the inputs in place of [Workflow.Bind], when
+	// the workflow begins. place is different for each run and each call.
+	Admit func(given map[string]any, place string) (map[string]any, error)
+	// Before and After, if set, run around the steps, and can fail the workflow.
+	Before, After *Node
+	// Expect, if set, says what is amiss with the outputs, for a warning.
+	Expect func(outputs any) error
 }
 
 // A Node is one step: a body, and the policies that can surround any body.
@@ -50,11 +60,19 @@ type Node struct {
 	Body  Body
 	// Shape, if set, turns the body's result into the step's outputs.
 	Shape func(result any, s Scope) any
+	// Expect, if set, says what is amiss with the outputs, for a warning.
+	Expect func(outputs any) error
+	// Mute marks a step whose outputs are never its block's result.
+	Mute bool
+	// Consent, if set, is what a person must agree to before the first attempt.
+	Consent Expr[Question]
 
-	If              *Cond
-	Timeout         time.Duration // for all attempts together
-	TimeoutName     string        // what the format calls it, if anything
-	Retry           *Retry
+	If          *Cond
+	Timeout     time.Duration // for all attempts together
+	TimeoutName string        // what the format calls it, if anything
+	Retry       *Retry
+	// TimeoutEach gives each attempt the whole of Timeout.
+	TimeoutEach     bool
 	ContinueOnError bool
 	// ContinueIf, if set, must hold too for a failure to be passed over.
 	ContinueIf *Cond
@@ -70,8 +88,10 @@ type Node struct {
 type Jump struct {
 	When *Cond
 	To   int // an index into the block; its length means the end
-	// Fail, if set, has the block fail instead, with this message.
-	Fail Expr[string]
+	// Fail, if set, has the block fail instead, with this error.
+	Fail func(Scope) error
+	// Cancel, if set, is why the whole run is cancelled instead.
+	Cancel string
 }
 
 // Retry says when to attempt a step again.

@@ -6,6 +6,11 @@ func (w *Workflow) Walk(visit func(*Node)) {
 	for n := range w.Steps.Children() {
 		n.Walk(visit)
 	}
+	for _, n := range []*Node{w.Before, w.After} {
+		if n != nil {
+			n.Walk(visit)
+		}
+	}
 	for _, hook := range w.Hooks {
 		hook.Node.Walk(visit)
 	}

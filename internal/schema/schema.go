@@ -23,7 +23,9 @@ type Schema struct {
 
 // New compiles a schema, in which format is only a note, as the standard has it. The
 // schema may not refer to another file or to a URL.
-func New(document map[string]any) (*Schema, error) { return compile(jsonschema.NewCompiler(), document) }
+func New(document map[string]any) (*Schema, error) {
+	return compile(jsonschema.NewCompiler(), document)
+}
 
 // WithFormats is [New] for a schema in which format is a rule.
 func WithFormats(document map[string]any) (*Schema, error) {

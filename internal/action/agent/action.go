@@ -35,7 +35,7 @@ func (a *Action) Resolve(s program.Scope) (program.Effect, error) {
 		e.Model = a.Runtime.Model
 	}
 	if a.Schema != nil {
-		e.Schema = a.Schema.document
+		e.Schema = a.Schema.Document
 	}
 	return e, err
 }
@@ -51,7 +51,7 @@ type effect struct {
 func (e *effect) Rehearse() (string, map[string]any) {
 	result := map[string]any{"text": ""}
 	if schema := e.action.Schema; schema != nil {
-		object, _ := example(schema.validator).(map[string]any)
+		object, _ := schema.Example().(map[string]any)
 		result = map[string]any{}
 		maps.Copy(result, object) // it may be the schema's own const
 	}

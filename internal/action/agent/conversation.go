@@ -158,11 +158,12 @@ func (c *Conversation) say(ctx context.Context, text string, schema *Schema) (st
 
 // Input has the step wait until a person resumes it, and returns their note.
 func (c *Conversation) Input(ctx context.Context, question string) (string, error) {
-	answer, err := c.ask(ctx, program.Question{For: journal.ForInput, Prompt: question})
+	answer, err := c.Ask(ctx, program.Question{For: journal.ForInput, Prompt: question})
 	return answer.Note, err
 }
 
-func (c *Conversation) ask(ctx context.Context, q program.Question) (journal.Message, error) {
+// Ask returns the answer to a question, or has the step wait for it.
+func (c *Conversation) Ask(ctx context.Context, q program.Question) (journal.Message, error) {
 	c.Questions++
 	answer, err := c.task.Ask(ctx, c.Questions, q)
 	c.waits = err != nil && ctx.Err() == nil
@@ -171,3 +172,10 @@ func (c *Conversation) ask(ctx context.Context, q program.Question) (journal.Mes
 
 // Tokens counts what the recorded calls so far have used.
 func (c *Conversation) Tokens() int64 { return c.tokens }
+
+// Messages returns all that has been said, which another conversation can follow.
+func (c *Conversation) Messages() []Message { return c.messages }
+
+// Follow has the conversation go on from the messages of another. It comes before
+// the first turn.
+func (c *Conversation) Follow(messages []Message) { c.messages = messages }

@@ -44,7 +44,7 @@ type Message struct {
 	Raw   string `json:"raw,omitempty"`
 	// Results are the user's answers to the calls in the message before, in their
 	// order. They come before Text.
-	Results []Result `json:"-"`
+	Results []Result `json:"results,omitempty"`
 }
 
 // A Call is the model's wish to use a tool.
@@ -57,7 +57,7 @@ type Call struct {
 
 // A Result answers the [Call] with that id.
 type Result struct {
-	ID string
+	ID string `json:"id"`
 	toolbox.Result
 }
 

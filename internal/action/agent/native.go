@@ -28,7 +28,7 @@ var basicKeywords = strings.Fields("type properties required additionalPropertie
 // into descriptions, where the model still reads them.
 func (s *Schema) Native(lacking ...string) *NativeSchema {
 	n := &NativeSchema{Strict: true, basic: true, lacking: lacking}
-	root := maps.Clone(s.document)
+	root := maps.Clone(s.Document)
 	if root["type"] == nil {
 		root["type"] = "object"
 	}

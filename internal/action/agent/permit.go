@@ -67,7 +67,7 @@ func (c *Conversation) permit(ctx context.Context, tool toolbox.Tool, arguments 
 	} else if c.Permissions.allows(tool) || c.always[tool.Alias] {
 		return "", nil
 	}
-	answer, err := c.ask(ctx, program.Question{
+	answer, err := c.Ask(ctx, program.Question{
 		For: journal.ForPermission, Prompt: prompt,
 		Show: []any{map[string]any{"server": tool.Server, "tool": tool.Name, "arguments": arguments}},
 	})

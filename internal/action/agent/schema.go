@@ -76,4 +76,3 @@ func closersIn(text string) map[int]int {
 	}
 	return closers
 }
-

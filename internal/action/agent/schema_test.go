@@ -138,12 +138,12 @@ func TestNative(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			schema := mustCompile(t, c.schema)
-			before := value.JSON(schema.document)
+			before := value.JSON(schema.Document)
 			n := schema.Native("minimum")
 			if got, _ := json.Marshal(n.Document); string(got) != c.want || n.Strict != c.strict || n.basic != c.basic {
 				t.Errorf("got  %s, strict %t, basic %t\nwant %s, %t, %t", got, n.Strict, n.basic, c.want, c.strict, c.basic)
 			}
-			if after := value.JSON(schema.document); after != before {
+			if after := value.JSON(schema.Document); after != before {
 				t.Errorf("the original became %s", after)
 			}
 		})
@@ -155,7 +155,7 @@ func TestExample(t *testing.T) {
 		"a": {"$ref": "#/$defs/n"}, "b": {"type": ["string", "null"]}, "c": {"enum": ["x", "y"]}, "d": {"const": 7},
 		"e": {"anyOf": [{"type": "boolean"}]}, "f": {"properties": {"g": {"type": "array"}}}, "self": {"$ref": "#"}}}`)
 	const want = `{"a":0,"b":"","c":"x","d":7,"e":false,"f":{"g":[]},"self":null}`
-	if got := value.JSON(example(schema.validator)); got != want {
+	if got := value.JSON(schema.Example()); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

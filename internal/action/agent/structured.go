@@ -81,7 +81,7 @@ func (c *Conversation) native(ctx context.Context, prompt string, schema *Schema
 }
 
 func (c *Conversation) prompted(ctx context.Context, prompt string, schema *Schema) (map[string]any, error) {
-	text, err := c.Say(ctx, prompt+"\n\nAnswer with one JSON object and nothing else. It must satisfy this JSON Schema:\n"+value.JSON(schema.document))
+	text, err := c.Say(ctx, prompt+"\n\nAnswer with one JSON object and nothing else. It must satisfy this JSON Schema:\n"+value.JSON(schema.Document))
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (c *Conversation) prompted(ctx context.Context, prompt string, schema *Sche
 // A hint that cannot be read or written costs one call.
 func (c *Conversation) hints(schema *Schema) (forModel, forSchema string) {
 	forModel = fmt.Sprintf("no structured output: %s %s %s", c.Runtime.API, c.Runtime.BaseURL, c.model)
-	return forModel, forModel + " " + value.JSON(schema.document)
+	return forModel, forModel + " " + value.JSON(schema.Document)
 }
 
 func (c *Conversation) remembers(ctx context.Context, schema *Schema) bool {

@@ -79,7 +79,7 @@ func (st *step) loop() {
 	body.Until = st.cond(n.Get("until"), inner, "until")
 	st.publish(inner, st.scope)
 	st.node.Body = body
-	st.shapeAs("passes", anInt, itself)
+	st.shapeAs("passes", anInt, func(result any) any { return value.Get(result, "passes") })
 }
 
 // choose compiles a switch. Only one arm runs, so its arms may share ids.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,9 +69,9 @@ func (c *compiler) target(position int) int {
 
 func (c *compiler) loopBack(n *program.Node, position int, source string) {
 	rejected, target := c.when(position, source, c.sendsBack), c.target(position)
-	fail := func(why string) program.Expr[string] {
-		return func(s program.Scope) (string, error) {
-			return strings.TrimSuffix(why+": "+visit{position, s.Step(n.Slot)}.comment(), ": "), nil
+	fail := func(why string) func(program.Scope) error {
+		return func(s program.Scope) error {
+			return errors.New(strings.TrimSuffix(why+": "+visit{position, s.Step(n.Slot)}.comment(), ": "))
 		}
 	}
 	if target < 0 {
