@@ -69,7 +69,8 @@ type NewRun struct {
 	Messages []journal.Message
 }
 
-var idEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
+// IDEncoding spells the ten bytes of a run's id.
+var IDEncoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
 
 // lastID sorts after every id.
 const lastID = "zzzzzzzzzzzzzzzzz"
@@ -77,7 +78,7 @@ const lastID = "zzzzzzzzzzzzzzzzz"
 // NewID returns a run id: the time, so that ids sort by age, and then chance.
 func NewID() string {
 	id := binary.BigEndian.AppendUint64(nil, uint64(time.Now().UnixMicro())<<11|rand.Uint64N(1<<11))
-	return idEncoding.EncodeToString(binary.BigEndian.AppendUint16(id, uint16(rand.Uint32())))
+	return IDEncoding.EncodeToString(binary.BigEndian.AppendUint16(id, uint16(rand.Uint32())))
 }
 
 // Create stores a run, owned by this process.

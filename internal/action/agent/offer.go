@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/baton/baton/internal/action/toolbox"
@@ -13,8 +14,9 @@ type Offer struct {
 	// agent keeps those that it is given.
 	Base     Agent
 	Runtimes map[string]*Runtime
-	// Providers are the runtimes that the environment alone makes usable.
-	Providers map[string]*Runtime
+	// Providers are the runtimes that the environment alone makes usable, and Known
+	// those of all the providers, usable or not.
+	Providers, Known map[string]*Runtime
 	// Roles are system prompts, by name.
 	Roles map[string]string
 }
@@ -36,6 +38,23 @@ func (o *Offer) Choose(model string) (runtime *Runtime, name string, known bool)
 	default:
 		return base, model, model == base.Model
 	}
+}
+
+// Adapter returns the runtime or the provider that a name stands for, or nil. The
+// name may be followed by /MODEL. Otherwise the model is the runtime's own or, for
+// the provider that the user has named a model of, that one.
+func (o *Offer) Adapter(name string) (runtime *Runtime, model string) {
+	name, model, _ = strings.Cut(name, "/")
+	if runtime = o.Runtimes[name]; runtime == nil {
+		runtime = o.Known[name]
+		if base := o.Base.Runtime; runtime != nil && base != nil && base.Endpoint == runtime.Endpoint {
+			runtime = base
+		}
+	}
+	if runtime == nil {
+		return nil, ""
+	}
+	return runtime, cmp.Or(model, runtime.Model)
 }
 
 // Live are the parts of a program that are not pinned, each under a lasting name:

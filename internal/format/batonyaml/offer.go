@@ -83,6 +83,10 @@ func (u *unit) baseAgent() agent.Agent {
 
 func (u *unit) offer() *agent.Offer {
 	o := &agent.Offer{Base: u.baseAgent(), Runtimes: u.allRuntimes(), Providers: u.Accounts.Usable(u.Env), Roles: u.allRoles()}
+	o.Known = map[string]*runtime{}
+	for _, name := range agent.Providers() {
+		o.Known[name] = &runtime{Endpoint: u.Accounts.Endpoint(name, u.Env)}
+	}
 	servers, skills := u.allServers(), u.allSkills()
 	for _, name := range keys(servers) {
 		if servers[name] != nil {

@@ -1,0 +1,143 @@
+// Package scratch gives a workflow a folder of its own, and copies files between
+// that and the workspace. No path leads out of either, not even through a link.
+package scratch
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/baton/baton/internal/program"
+)
+
+// A File is Key in the folder, and Path in the workspace.
+type File struct {
+	Key      string `json:"key"`
+	Path     string `json:"path"`
+	Required bool   `json:"required,omitempty"`
+}
+
+// An Action fills the folder or, with Empties, copies out of it and removes it.
+type Action struct {
+	Folder    program.Expr[string]
+	Workspace string
+	// Workflow is the id that paths can name.
+	Workflow string
+	Files    []File
+	Empties  bool
+}
+
+// Label implements [program.Action].
+func (a *Action) Label() string {
+	if a.Empties {
+		return "copy the output files"
+	}
+	return "copy the input files"
+}
+
+// Check implements [program.Checker].
+func (a *Action) Check() error {
+	for i := 0; i < len(a.Files) && !a.Empties; i++ {
+		if _, err := os.Stat(filepath.Join(a.Workspace, a.Files[i].Path)); err != nil {
+			return &program.Error{Code: "invalid-input", Message: fmt.Sprintf("the input file %s is missing", a.Files[i].Path), Final: true}
+		}
+	}
+	return nil
+}
+
+// Resolve implements [program.Action].
+func (a *Action) Resolve(s program.Scope) (program.Effect, error) {
+	folder, err := a.Folder(s)
+	return &effect{folder, a.Files, a}, err
+}
+
+type effect struct {
+	Folder string `json:"folder"`
+	Files  []File `json:"files"`
+	action *Action
+}
+
+func (e *effect) Rehearse() (string, map[string]any) { return e.action.Label(), map[string]any{} }
+
+func (e *effect) Perform(_ context.Context, task program.Task) (any, error) {
+	if !e.action.Empties {
+		return map[string]any{}, e.fill()
+	}
+	// Once this is recorded the folder can go, and a replay will not miss it.
+	copied, err := program.Record(task, "copy", func() (map[string]string, error) { return e.copyOut(task) })
+	if err != nil {
+		return nil, err
+	}
+	outputs := map[string]any{}
+	for key, path := range copied {
+		outputs[key] = path
+	}
+	return outputs, os.RemoveAll(e.Folder)
+}
+
+func (e *effect) fill() error {
+	if err := errors.Join(e.action.Check(), os.MkdirAll(e.Folder, 0o700)); err != nil {
+		return err
+	}
+	for _, file := range e.Files {
+		if err := transfer(e.action.Workspace, file.Path, e.Folder, file.Key); err != nil {
+			return fmt.Errorf("the input file %s: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+func (e *effect) copyOut(task program.Task) (map[string]string, error) {
+	names := strings.NewReplacer("<runId>", task.Identity().Run, "<workflowId>", e.action.Workflow, "<isoDate>", time.Now().UTC().Format(time.DateOnly))
+	copied := map[string]string{}
+	var missed []error
+	for _, file := range e.Files {
+		path := names.Replace(file.Path)
+		switch err := transfer(e.Folder, file.Key, e.action.Workspace, path); {
+		case err == nil:
+			copied[file.Key] = path
+		case file.Required:
+			missed = append(missed, fmt.Errorf("the output file %s: %w", file.Key, err))
+		default:
+			_, _ = fmt.Fprintf(task.Output("log"), "the output file %s was not copied: %v\n", file.Key, err)
+		}
+	}
+	return copied, errors.Join(missed...)
+}
+
+// transfer copies a file, which appears whole or not at all.
+func transfer(fromDir, from, toDir, to string) error {
+	source, err := os.OpenInRoot(fromDir, from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("it is missing")
+	} else if err != nil {
+		return err
+	}
+	defer source.Close()
+	root, err := os.OpenRoot(toDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	draft := filepath.Join(filepath.Dir(to), ".baton-"+rand.Text())
+	target, err := root.Create(draft)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Remove(draft) }() // it is gone if all went well
+	_, err = io.Copy(target, source)
+	if err := errors.Join(err, target.Sync(), target.Close()); err != nil {
+		return err
+	}
+	return root.Rename(draft, to)
+}
