@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/diag"
@@ -56,12 +57,17 @@ func (a *App) decision(ctx context.Context, id string, d Decision) (journal.Mess
 	if !wait.Until.IsZero() && time.Now().After(wait.Until) {
 		return journal.Message{}, refuse(Conflict, "the time for deciding %s ran out at %s; baton resume %s carries the run on", wait.Path, wait.Until.Format(time.RFC3339), id)
 	}
+	if anyone := slices.ContainsFunc(wait.Approvers, isRole); len(wait.Approvers) > 0 && !anyone && !slices.Contains(wait.Approvers, d.Who) {
+		return journal.Message{}, refuse(Conflict, "%s is for %s to decide, and not %s", wait.Path, strings.Join(wait.Approvers, " or "), d.Who)
+	}
 	message := journal.Message{Request: journal.Reject, Wait: wait.Path, Who: d.Who, Note: d.Note, Choice: d.Choice}
 	if d.Approve {
 		message.Request = journal.Approve
 	}
 	return message, a.checkChoice(ctx, id, wait, d)
 }
+
+func isRole(approver string) bool { return strings.HasPrefix(approver, program.RolePrefix) }
 
 func (a *App) checkChoice(ctx context.Context, id string, wait Wait, d Decision) error {
 	switch d.Choice {
@@ -115,14 +121,17 @@ func (a *App) Signal(ctx context.Context, id, event string, payload any, w Watch
 	if err := value.CheckDepth(payload); err != nil {
 		return refuse(Invalid, "the payload: %w", err)
 	}
+	signal := journal.Message{Request: journal.Signal, Event: event, Payload: payload}
 	run, err := a.reload(ctx, id)
-	if err != nil {
+	if isForeign(err) { // whose steps cannot be known here
+		return a.deliver(ctx, id, w, signal)
+	} else if err != nil {
 		return err
 	}
 	var awaited []string
 	run.Program.Reach(func(n *program.Node) {
 		if await, ok := n.Body.(*program.Await); ok {
-			awaited = append(awaited, await.Name)
+			awaited = append(append(awaited, await.Name), await.Others...)
 		}
 	}, run.Workflow)
 	switch {
@@ -131,5 +140,5 @@ func (a *App) Signal(ctx context.Context, id, event string, payload any, w Watch
 	case !slices.Contains(awaited, event) && !slices.Contains(awaited, ""):
 		return refuse(Invalid, "no step of %s awaits %q: %s", run.Workflow.Name, event, run.Secrets.Text(diag.Suggestion(event, awaited)))
 	}
-	return a.deliver(ctx, id, w, journal.Message{Request: journal.Signal, Event: event, Payload: payload})
+	return a.deliver(ctx, id, w, signal)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/internal/format/batonyaml"
 	"github.com/baton/baton/internal/format/pipeline"
 	"github.com/baton/baton/internal/format/source"
+	"github.com/baton/baton/internal/format/workflowmd"
 	"github.com/baton/baton/internal/store"
 )
 
@@ -28,6 +29,8 @@ type Config struct {
 	Models map[agent.API]agent.Connector
 	// Verbs are those that uses: can name, beside the built-in ones.
 	Verbs map[string]batonyaml.Verb
+	// Code holds what is written in Go of each workflow that has some, by "id@version".
+	Code map[string]workflowmd.Code
 	// Catalog, if set, is kept in step with the runs of its pipelines.
 	Catalog Catalog
 }

@@ -35,6 +35,7 @@ func (w Watcher) notice(text string) {
 
 // Serving says how an app carries runs in the background.
 type Serving struct {
+	Host      Host
 	Log       *slog.Logger
 	Observers []Observer
 	// Budget, if set, is that of a run whose request has none.
@@ -66,15 +67,21 @@ func (a *App) Serve(ctx context.Context, serving Serving) (stop func(context.Con
 	if err != nil {
 		return nil, err
 	}
+	if serving.Host == Daemon {
+		if err := s.Serve(); err != nil {
+			return nil, err
+		}
+	}
 	a.serving = serving
 	a.daemon = dispatch.NewDaemon(s, func(ctx context.Context, id string) (dispatch.Job, error) {
-		j, err := a.reload(ctx, id)
+		j, err := a.takeUp(ctx, id)
 		if err != nil {
 			return dispatch.Job{}, err
 		}
 		return a.background(s, j), nil
 	}, serving.Log)
-	return a.daemon.Stop, a.daemon.Start()
+	a.daemon.Start()
+	return a.daemon.Stop, nil
 }
 
 func (j *job) equip(s *store.Store) {
@@ -152,16 +159,19 @@ func (a *App) Continue(ctx context.Context, id string, w Watcher) error {
 	}
 	// A caller that gives up must not leave the run half taken.
 	taking := context.WithoutCancel(ctx)
-	switch run, err := s.Run(taking, id); {
+	run, err := s.Run(taking, id)
+	switch {
 	case err != nil || run.Status.Ended():
 		return err
-	case run.Owned || a.isDaemons(s, run):
+	case run.Owned:
 		return run.InOtherHands()
 	case a.daemon != nil && a.daemon.IsStopping():
 		return nil // it is left for the next
 	}
-	j, err := a.reload(taking, id)
-	if err != nil {
+	j, err := a.takeUp(taking, id)
+	if !isForeign(err) && a.isDaemons(s, run) {
+		return run.InOtherHands()
+	} else if err != nil {
 		return err
 	}
 	lease, err := s.Claim(taking, id)

@@ -48,7 +48,11 @@ func (a *App) deliver(ctx context.Context, id string, w Watcher, messages ...jou
 	for round := 0; ; round++ {
 		// The owner may die at any moment, so each round tries to take its place.
 		err := a.Continue(ctx, id, w)
-		if _, owned := errors.AsType[*store.OwnedError](err); owned && round == slowRounds {
+		_, owned := errors.AsType[*store.OwnedError](err)
+		if owned = owned || isForeign(err); isForeign(err) && round == slowRounds {
+			w.notice("the request is stored, but " + err.Error())
+			return nil
+		} else if owned && round == slowRounds {
 			w.notice("the request is stored; waiting, because " + err.Error())
 		} else if !owned && (err != nil || !r.cancels || a.daemon == nil || a.daemon.IsStopping()) {
 			return err

@@ -57,6 +57,8 @@ func EventOf(run string, rec journal.Record) (Event, bool) {
 	case journal.Log:
 		if e.Type = "log"; rec.Name == "choice" {
 			e.Type, e.Audit = "workflow_choice", true
+		} else if rec.Name == journal.Warning {
+			e.Type = journal.Warning
 		}
 	case journal.Output:
 		e.Type = rec.Name

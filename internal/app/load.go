@@ -16,6 +16,7 @@ import (
 	"github.com/baton/baton/internal/format/batonyaml"
 	"github.com/baton/baton/internal/format/pipeline"
 	"github.com/baton/baton/internal/format/source"
+	"github.com/baton/baton/internal/format/workflowmd"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
 )
@@ -36,13 +37,24 @@ type Source struct {
 	// Config, if set, offers File's agents its runtimes, servers, skills and budgets.
 	Config string
 	Payer
+	// Dir, if set, is the run's working directory, from which File is read.
+	Dir string
+	// Texts are files that are on no disk, by name. File may be one of them.
+	Texts map[string][]byte
+
+	// These are for a WORKFLOW.md or stages. Code is a key of [Config.Code].
+	Code, CacheKey string
+	Strict         bool
+	// OverMCP marks the runs as an assistant's.
+	OverMCP bool
 }
 
 // A Loaded is a compiled file, from which any number of runs can be started.
 type Loaded struct {
 	*batonyaml.Result
-	// Pipeline is set if that is what it is.
+	// Pipeline is set if that is what it is, and Flow for a WORKFLOW.md or stages.
 	Pipeline *pipeline.Pipeline
+	Flow     *workflowmd.Result
 
 	pin     pin
 	encoded func() ([]byte, error)
@@ -52,18 +64,29 @@ type Loaded struct {
 
 // Load compiles a file of any format. If it has mistakes, the error is a [diag.List].
 func (a *App) Load(from Source) (*Loaded, error) {
-	files, err := a.openFiles(a.config.Dir, from.File, nil)
+	limits, err := program.DefaultLimits().Override(a.config.Env)
 	if err != nil {
 		return nil, err
 	}
-	// A pipeline cannot declare a runtime or a server itself.
-	if from.Config == "" && isPipeline(files) {
+	files := source.Open(a.abs(from.Dir), from.File, limits, a.config.Env, nil)
+	for name, text := range from.Texts {
+		files.Add(filepath.Clean(name), text)
+	}
+	if info, err := os.Stat(files.Abs(files.Main)); err == nil && info.IsDir() && from.Texts == nil {
+		files.Main = filepath.Join(files.Main, "WORKFLOW.md")
+	}
+	// Only Baton YAML can declare a runtime or a server itself.
+	if from.Config == "" && from.Code == "" && (isPipeline(files) || workflowmd.Is(files)) {
 		from.Config = a.defaultConfig()
 	}
-	if from.Config != "" && a.abs(filepath.Clean(from.Config)) != a.abs(files.Main) {
-		files.Config = filepath.Clean(from.Config)
+	if from.Config != "" && a.abs(filepath.Clean(from.Config)) != files.Abs(files.Main) {
+		if files.Config = filepath.Clean(from.Config); from.Dir != "" {
+			files.Config = a.abs(files.Config)
+		}
 	}
-	return a.compile(a.newPin(files, from.Payer))
+	p := a.newPin(files, from.Payer)
+	p.Code, p.CacheKey, p.OverMCP, p.strict = from.Code, from.CacheKey, from.OverMCP, from.Strict
+	return a.compile(p)
 }
 
 // LoadConfig compiles a config, or else the default one, or else an empty one.
@@ -75,6 +98,8 @@ func (a *App) LoadConfig(file string, payer Payer) (*Loaded, error) {
 	}
 	if file == "" {
 		files.Main = ""
+	} else if workflowmd.Is(files) {
+		return nil, fmt.Errorf("%s is a workflow, and not a config: name it as a FILE", file)
 	} else if isPipeline(files) {
 		return nil, fmt.Errorf("%s is a pipeline, and not a config: import it through the API", file)
 	}
@@ -109,7 +134,9 @@ func (a *App) openFiles(dir, file string, earlier map[string]string) (*source.Se
 	return source.Open(dir, file, limits, a.config.Env, earlier), err
 }
 
-func isPipeline(files *source.Set) bool { return pipeline.Is(files.Tree(files.Main, &diag.List{})) }
+func isPipeline(files *source.Set) bool {
+	return !workflowmd.Is(files) && pipeline.Is(files.Tree(files.Main, &diag.List{}))
+}
 
 func (a *App) compile(p pin) (*Loaded, error) {
 	options, err := a.options(p)
@@ -120,6 +147,8 @@ func (a *App) compile(p pin) (*Loaded, error) {
 	switch {
 	case p.Stored != nil || p.Files.Main == "":
 		l.Result, err = batonyaml.Configure(p.Files, options)
+	case workflowmd.Is(p.Files):
+		err = a.readFlow(l, options)
 	case isPipeline(p.Files):
 		err = l.readPipeline(options)
 	default:
@@ -152,6 +181,33 @@ func (a *App) options(p pin) (options batonyaml.Options, err error) {
 	}
 	return options, err
 }
+
+func (a *App) readFlow(l *Loaded, options batonyaml.Options) error {
+	p := l.pin
+	code, err := a.code(p)
+	if err != nil {
+		return err
+	}
+	if _, err := p.Files.ReadFile(p.Files.Main); err != nil {
+		return fmt.Errorf("read %s: %w", p.Files.Main, err)
+	}
+	if l.Result, err = batonyaml.Configure(p.Files, options); err != nil {
+		return err
+	}
+	home, _ := a.home() // without one, no run is stored
+	var problems diag.List
+	l.Flow = workflowmd.Compile(p.Files, l.Program, workflowmd.Options{
+		Offer: l.Offer, Env: a.config.Env, Scratch: filepath.Join(home, "scratch"), CacheKey: p.CacheKey, Strict: p.strict, Code: code,
+	}, &problems)
+	if l.Warnings = append(l.Warnings, problems...).Sorted(); l.Flow == nil {
+		return l.Warnings
+	}
+	l.Secrets = l.Secrets.With(l.Flow.Secrets)
+	return nil
+}
+
+// Dir returns the working directory of its runs.
+func (l *Loaded) Dir() string { return l.pin.Files.Dir }
 
 // readPipeline reports the mistakes in the file and in its config together.
 func (l *Loaded) readPipeline(options batonyaml.Options) (err error) {

@@ -18,6 +18,11 @@ type pin struct {
 	Files *source.Set `json:"files"`
 	// Stored is set for a pipeline from the catalog. Files are then only its config.
 	Stored *pipeline.Pipeline `json:"stored,omitempty"`
+	// Code, if set, is the "id@version" under which a Go program registers its functions.
+	Code     string `json:"code,omitempty"`
+	CacheKey string `json:"cache_key,omitempty"`
+	OverMCP  bool   `json:"over_mcp,omitempty"`
+	strict   bool
 	Payer
 	// FallbackModel is BATON_MODEL, which yields to the file's own default.
 	FallbackModel string         `json:"fallback_model,omitempty"`
@@ -74,12 +79,37 @@ func (a *App) Stored(ctx context.Context, id string) (*pipeline.Pipeline, error)
 	return p.Stored, err
 }
 
+// Origin returns what a run was started from, compiled again.
+func (a *App) Origin(ctx context.Context, id string) (*Loaded, error) {
+	p, _, err := a.pinned(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return a.compile(p)
+}
+
 // reload compiles a stored run again, from its pin.
 func (a *App) reload(ctx context.Context, id string) (job, error) {
 	p, given, err := a.pinned(ctx, id)
 	if err != nil {
 		return job{}, err
 	}
+	return a.revive(ctx, id, p, given)
+}
+
+// takeUp is reload for a run that this process is to carry.
+func (a *App) takeUp(ctx context.Context, id string) (job, error) {
+	p, given, err := a.pinned(ctx, id)
+	if err == nil {
+		err = a.accept(p)
+	}
+	if err != nil {
+		return job{}, err
+	}
+	return a.revive(ctx, id, p, given)
+}
+
+func (a *App) revive(ctx context.Context, id string, p pin, given params) (job, error) {
 	l, err := a.compile(p)
 	if err != nil {
 		return job{}, err

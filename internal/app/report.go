@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/format/workflowmd/stages"
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/store"
 )
@@ -37,7 +38,7 @@ func newReport(run store.Run, records []journal.Record) *Report {
 		ID: run.ID, Workflow: run.Workflow, Status: run.Status, Outputs: run.Outputs, Usage: usageOf(trace.usage),
 		Steps: trace.Steps(run.Status), Waits: []Wait{}, Created: run.Created, Ended: run.Ended, RetryOf: run.RetryOf,
 	}
-	if r.Outputs == nil {
+	if r.Outputs == nil && run.Status != journal.Completed {
 		r.Outputs = map[string]any{}
 	}
 	if run.Error != "" {
@@ -107,7 +108,7 @@ func (a *App) newest(ctx context.Context, prefix string, limit int) ([]store.Run
 // Find returns the id of the run that name means: an id, the start of just one
 // id, or "last".
 func (a *App) Find(ctx context.Context, name string) (string, error) {
-	prefix, limit := strings.ToLower(name), 2
+	prefix, limit := strings.ToLower(stages.RunID(name)), 2
 	if name == "last" {
 		prefix, limit = "", 1
 	}

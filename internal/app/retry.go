@@ -112,7 +112,7 @@ func (a *App) prepareRetry(ctx context.Context, retry *Retry, options RetryOptio
 		request.Name = "" // a one-workflow file takes its name from its path
 	}
 	for name, v := range given.Inputs {
-		if v != nil {
+		if v != nil || l.Flow != nil {
 			request.Inputs[name] = v
 		}
 	}

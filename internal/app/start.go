@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton/baton/internal/engine"
 	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/value"
 )
@@ -19,7 +20,9 @@ type Request struct {
 	// Name picks a workflow or a manual trigger, if the file has several.
 	Name   string
 	Inputs map[string]any
-	Brief  string
+	// Typed are inputs as a person types them, which are read as their declared types.
+	Typed map[string]string
+	Brief string
 	// Budget, if set, is the most that the run may spend.
 	Budget journal.Money
 	// Key, if set, lets the request be repeated without making a second run.
@@ -131,7 +134,7 @@ func (l *Loaded) prepare(request Request, defaultBudget journal.Money) (job, err
 	if len(w.Steps.Steps) == 0 {
 		return job{}, refuse(Conflict, "%s has no step to run", w.Name)
 	}
-	inputs, err := w.Bind(request.Inputs)
+	inputs, err := request.bind(w)
 	if err != nil {
 		return job{}, refuse(Invalid, "%s", l.Secrets.Text(err.Error()))
 	}
@@ -141,6 +144,26 @@ func (l *Loaded) prepare(request Request, defaultBudget journal.Money) (job, err
 	return l.job(store.NewID(), params{
 		Entry: w.Name, Inputs: inputs, Brief: request.Brief, Budget: cmp.Or(request.Budget, defaultBudget), Request: request.digest(),
 	}), nil
+}
+
+func (r Request) bind(w *program.Workflow) (map[string]any, error) {
+	given := map[string]any{}
+	maps.Copy(given, r.Inputs)
+	for name, text := range r.Typed {
+		given[name] = text
+		if w.Admit != nil { // Bind converts for the others
+			var err error
+			if given[name], err = w.Parse(name, text); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if w.Admit != nil && !r.Unasked {
+		if _, err := w.Admit(given, ""); err != nil {
+			return nil, err
+		}
+	}
+	return w.Bind(given)
 }
 
 // checkReady refuses a run that is sure to reach a step that cannot work.

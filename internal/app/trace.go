@@ -34,6 +34,10 @@ type Wait struct {
 	// Prompt is the question, the name of the event, or what must be put right.
 	Prompt string `json:"prompt"`
 	Show   []any  `json:"show,omitempty"`
+	// Events are those that it takes. Approvers, if set, are who may decide it.
+	Events    []string  `json:"events,omitempty"`
+	Approvers []string  `json:"approvers,omitempty"`
+	Since     time.Time `json:"since"`
 	// Round names an approval in a way that no later round of it answers to.
 	Round string    `json:"round,omitempty"`
 	Until time.Time `json:"until,omitzero"`
@@ -71,7 +75,7 @@ func (t *Trace) Add(rec journal.Record) {
 	case journal.Release:
 		delete(t.waits, rec.Path.Waiter())
 	case journal.Retry:
-		t.waits[rec.Path] = Wait{Path: rec.Path, Kind: journal.ForTimer, Prompt: "the next attempt", Until: rec.Time.Add(rec.Span), seq: rec.Seq}
+		t.waits[rec.Path] = Wait{Path: rec.Path, Kind: journal.ForTimer, Prompt: "the next attempt", Since: rec.Time, Until: rec.Time.Add(rec.Span), seq: rec.Seq}
 	case journal.Wait:
 		t.waits[rec.Path.Waiter()] = newWait(rec)
 	case journal.Mail:
@@ -83,7 +87,12 @@ func (t *Trace) Add(rec journal.Record) {
 }
 
 func newWait(rec journal.Record) Wait {
-	wait := Wait{Path: rec.Path, Kind: rec.Name, Prompt: rec.Text, Until: rec.Until, seq: rec.Seq}
+	wait := Wait{Path: rec.Path, Kind: rec.Name, Prompt: rec.Text, Since: rec.Time, Until: rec.Until, seq: rec.Seq}
+	if wait.Kind == journal.ForEvent {
+		wait.Events = rec.Choices
+	} else {
+		wait.Approvers = rec.Choices
+	}
 	wait.Show, _ = rec.Outputs.([]any)
 	if journal.IsDecision(wait.Kind) {
 		if wait.Round = string(rec.Path); strings.HasSuffix(wait.Round, rec.Path.ID()) && rec.Path == rec.Path.Waiter() {

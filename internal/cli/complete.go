@@ -11,7 +11,7 @@ import (
 	"github.com/baton/baton/internal/app"
 )
 
-var yamlExtensions = []string{"yaml", "yml"}
+var yamlExtensions = []string{"yaml", "yml", "md", "json"}
 
 func (s *session) completeRuns(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var completions []cobra.Completion

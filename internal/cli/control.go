@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ func (s *session) decideCommand(approve bool) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&decision.Step, "step", "", "the `PATH` of the approval, if several are open; PATH@N answers only round N")
 	cmd.Flags().StringVar(&decision.Note, "note", "", "`TEXT` for the audit log and for later steps, or for an agent that is refused a tool")
+	cmd.Flags().StringVar(&decision.Who, "who", "", "the `NAME` to decide under, if not your login name")
 	var always bool
 	if approve {
 		cmd.Flags().BoolVar(&always, "always", false, "let the agent use this tool for the rest of its attempt")
@@ -47,7 +49,7 @@ func (s *session) decideCommand(approve bool) *cobra.Command {
 		cmd.Flags().StringVar((*string)(&decision.Choice), "action", "", "in a pipeline, the `ACTION` to take in place of on_reject: rework, stop or skip")
 	}
 	return s.control(cmd, func(ctx context.Context, id string, w app.Watcher) error {
-		if decision.Who = s.who(); always {
+		if decision.Who = cmp.Or(decision.Who, s.who()); always {
 			decision.Choice = journal.Always
 		}
 		if err := s.app.Decide(ctx, id, decision, w); err != nil {

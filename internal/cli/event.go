@@ -26,6 +26,10 @@ func (s *screen) event(e app.Event) string {
 		return s.paint(green, "✓") + " " + string(e.Path) + " " + s.paint(dim, roughly(e.Took))
 	case what == "kept":
 		mark, tone, text = "✓", green, "kept from the earlier run"
+	case e.Type == journal.Warning:
+		mark, tone = "!", yellow
+	case what == "skipped" && e.Text == "":
+		return s.paint(dim, "- "+string(e.Path)+" skipped")
 	case what == "skipped":
 		return s.paint(dim, "- "+string(e.Path)+" skipped: "+indented(e.Text, "    ")+" is false")
 	case what == "failed":

@@ -17,7 +17,7 @@ type validation struct {
 }
 
 func (s *session) validateCommand() *cobra.Command {
-	var config string
+	var from app.Source
 	cmd := &cobra.Command{
 		Use:   "validate [FILE...]",
 		Short: "Check workflow files without running them",
@@ -31,8 +31,8 @@ func (s *session) validateCommand() *cobra.Command {
 				files = []string{defaultConfig}
 			}
 			problems := diag.List{}
-			for _, file := range files {
-				problems = append(problems, s.validate(file, config)...)
+			for _, from.File = range files {
+				problems = append(problems, s.validate(from)...)
 			}
 			if problems.Errors() > 0 {
 				s.exit = exitRefused
@@ -43,12 +43,17 @@ func (s *session) validateCommand() *cobra.Command {
 			return nil
 		},
 	}
-	configFlag(cmd, &config)
+	configFlag(cmd, &from.Config)
+	cmd.Flags().BoolVar(&from.Strict, "strict", false, "hold a WORKFLOW.md, and its tools, to the published spec")
 	return cmd
 }
 
-func (s *session) validate(file, config string) diag.List {
-	loaded, err := s.app.Load(app.Source{File: file, Config: config})
+func (s *session) validate(from app.Source) diag.List {
+	file := from.File
+	loaded, err := s.app.Load(from)
+	if err == nil && from.Strict && (loaded.Flow == nil || loaded.Flow.Stages != nil) {
+		err = errors.New("--strict is for a WORKFLOW.md, and this is none")
+	}
 	problems, inFile := errors.AsType[diag.List](err)
 	switch {
 	case inFile:

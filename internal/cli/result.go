@@ -47,7 +47,10 @@ func (s *session) result(r *app.Report) {
 // outputs prints a lone text as it is, so that it can be piped, and anything
 // else by name.
 func (s *screen) outputs(v any) {
-	outputs, _ := v.(map[string]any)
+	outputs, named := v.(map[string]any)
+	if !named && v != nil {
+		s.printf("%s\n", s.safe(strings.TrimRight(value.Text(v), "\n")))
+	}
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		text := strings.TrimRight(value.Text(outputs[name]), "\n")
 		if _, isText := outputs[name].(string); !isText || len(outputs) > 1 {
@@ -134,6 +137,9 @@ func (s *screen) wait(w app.Wait) string {
 	if w.Kind == journal.ForTimer {
 		what = "waits for a timer"
 	}
+	if len(w.Approvers) > 0 {
+		what += s.paint(dim, " (for "+printable(strings.Join(w.Approvers, " or "))+")")
+	}
 	if !w.Until.IsZero() {
 		what += s.paint(dim, " (until "+w.Until.Local().Format(time.DateTime)+")")
 	}
@@ -162,7 +168,7 @@ func answerTo(id string, w app.Wait) string {
 	case journal.ForApproval, journal.ForPermission:
 		return fmt.Sprintf("baton approve %s --step %s    (or reject)", id, shellWord(w.Round))
 	case journal.ForEvent:
-		return fmt.Sprintf("baton signal %s %s", id, shellWord(printable(w.Prompt)))
+		return fmt.Sprintf("baton signal %s %s", id, shellWord(printable(append(w.Events, w.Prompt)[0])))
 	case journal.ForSetup:
 		return "baton resume " + id
 	case journal.ForInput:

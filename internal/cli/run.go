@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,16 +20,16 @@ const defaultConfig = app.DefaultConfig
 
 func (s *session) runCommand() *cobra.Command {
 	var (
-		config, object, brief string
-		inputs                []string
-		payer                 app.Payer
-		dryRun                bool
-		budget                journal.Money
+		config, object, brief, cacheKey string
+		inputs                          []string
+		payer                           app.Payer
+		dryRun                          bool
+		budget                          journal.Money
 	)
 	cmd := &cobra.Command{
 		Use:   "run FILE [NAME] | run NAME",
 		Short: "Run a workflow",
-		Long: `Run a workflow file or a pipeline, or a workflow or manual trigger of a config.
+		Long: `Run a file (Baton YAML, a pipeline, a WORKFLOW.md or stages), or a workflow or manual trigger of a config.
 
 The run goes on in the foreground, through its timers. On a terminal, approvals
 are asked in place; elsewhere the command returns, with status 3, when the run
@@ -48,15 +47,18 @@ waits for a person, an event or money. If it is killed, baton resume goes on wit
 			if err != nil {
 				return err
 			}
-			if request.Inputs, err = readInputs(object, inputs, brief); err != nil {
+			if request.Inputs, request.Typed, err = readInputs(object, inputs, brief); err != nil {
 				return err
 			}
-			loaded, err := s.load(app.Source{File: file, Config: config, Payer: payer})
+			loaded, err := s.load(app.Source{File: file, Config: config, Payer: payer, CacheKey: cacheKey})
 			if err != nil {
 				return err
 			}
 			if _, err := loaded.Entry(request.Name); err != nil && loaded.Pipeline != nil {
 				return fmt.Errorf("a pipeline takes no NAME; to give it a brief, write --brief %s", shellWord(request.Name))
+			}
+			if loaded.Flow == nil && cacheKey != "" || loaded.Flow != nil && brief != "" {
+				return errors.New("--cache-key is only for a WORKFLOW.md or stages, and --brief only for the other formats")
 			}
 			if dryRun || loaded.Program.DryRun {
 				return s.rehearse(cmd, loaded, request)
@@ -71,6 +73,7 @@ waits for a person, an event or money. If it is killed, baton resume goes on wit
 	flags.StringArrayVarP(&inputs, "input", "i", nil, "set an input, as `NAME=VALUE`; it is converted to the declared type")
 	flags.StringVar(&object, "json", "", "set inputs from a JSON `OBJECT`; --input wins over it")
 	flags.StringVar(&brief, "brief", "", "`TEXT` for the run, which templates read as {{.run.input}} and pipelines as {{run.input}}")
+	flags.StringVar(&cacheKey, "cache-key", "", "let cacheable steps take over their results from runs with the same `KEY`")
 	configFlag(cmd, &config)
 	budgetFlag(cmd, &budget, "park the run when it has spent this many `USD` (default 25)")
 	flags.BoolVar(&dryRun, "dry-run", false, "show what would happen, without doing or storing anything")
@@ -101,7 +104,7 @@ func (s *session) rehearse(cmd *cobra.Command, loaded *app.Loaded, request app.R
 // locate tells "FILE [NAME]" from "NAME". It sets name, and returns the file.
 func locate(args []string, config string, name *string) (string, error) {
 	first := args[0]
-	isFile := len(args) == 2 || strings.Contains(first, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(first))
+	isFile := len(args) == 2 || strings.Contains(first, "/") || slices.Contains([]string{".yaml", ".yml", ".json", ".md"}, filepath.Ext(first))
 	switch {
 	case isFile && len(args) == 2:
 		*name = args[1]
@@ -125,26 +128,24 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func readInputs(object string, pairs []string, brief string) (map[string]any, error) {
+func readInputs(object string, pairs []string, brief string) (inputs map[string]any, typed map[string]string, err error) {
 	if !utf8.ValidString(object + strings.Join(pairs, " ") + brief) {
-		return nil, errors.New("an input is not UTF-8 text")
+		return nil, nil, errors.New("an input is not UTF-8 text")
 	}
-	inputs := map[string]any{}
 	if object != "" {
-		given, err := readObject(object)
-		if err != nil {
-			return nil, err
+		if inputs, err = readObject(object); err != nil {
+			return nil, nil, err
 		}
-		maps.Copy(inputs, given)
 	}
+	typed = map[string]string{}
 	for _, pair := range pairs {
 		name, text, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
-			return nil, fmt.Errorf("--input takes NAME=VALUE, not %q", pair)
+			return nil, nil, fmt.Errorf("--input takes NAME=VALUE, not %q", pair)
 		}
-		inputs[name] = text
+		typed[name] = text
 	}
-	return inputs, nil
+	return inputs, typed, nil
 }
 
 func readObject(text string) (map[string]any, error) {

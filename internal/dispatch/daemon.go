@@ -25,6 +25,9 @@ const (
 	coolOff = 30 * time.Second
 )
 
+// ErrForeign is the error of loading a run that is for some other process to carry.
+var ErrForeign = errors.New("the run is for another process to carry")
+
 // A Job is a run that is ready to be advanced.
 type Job struct {
 	engine.Run
@@ -59,12 +62,8 @@ func NewDaemon(s *store.Store, load func(context.Context, string) (Job, error), 
 
 // Start takes up every run that is interrupted, and from then on each that falls
 // due. The daemon must be stopped.
-func (d *Daemon) Start() error {
-	err := d.store.Serve()
-	if err == nil {
-		d.jobs.Go(d.watch)
-	}
-	return err
+func (d *Daemon) Start() {
+	d.jobs.Go(d.watch)
 }
 
 // Stop lets the effects in flight finish until ctx ends, and begins no more. The
@@ -163,7 +162,9 @@ func (d *Daemon) takeAll(ids []string, err error) {
 			continue
 		}
 		if err := d.take(id); err != nil {
-			d.log.Error("cannot take up a run", "run", id, "error", err)
+			if !errors.Is(err, ErrForeign) {
+				d.log.Error("cannot take up a run", "run", id, "error", err)
+			}
 			d.shunned[id] = time.Now().Add(coolOff)
 		}
 	}

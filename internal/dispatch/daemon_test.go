@@ -31,7 +31,7 @@ func started(t *testing.T, load func(context.Context, string) (Job, error)) *Dae
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	d := NewDaemon(s, load, slog.New(slog.DiscardHandler))
-	check(t, d.Start())
+	d.Start()
 	return d
 }
 

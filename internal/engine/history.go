@@ -154,7 +154,10 @@ func (h *history) draft(kind journal.Kind, path journal.Path, attempt int, body 
 	outputs, found := h.secrets.Value(body.Outputs)
 	if text := h.secrets.Text(body.Text); found || text != body.Text {
 		masked := body
-		masked.Outputs, masked.Text, masked.Choices = outputs, text, nil
+		masked.Outputs, masked.Text = outputs, text
+		if text != body.Text {
+			masked.Choices = nil // they are in the text
+		}
 		rec.Masked, rec.Secrets = &masked, h.secrets.Within([]any{body.Outputs, body.Text})
 	}
 	return rec

@@ -58,6 +58,3 @@ func (s *Set) find(key, dir, name string, seen map[string]bool) {
 		}
 	}
 }
-
-// Add puts a file in the set that is on no disk.
-func (s *Set) Add(name string, text []byte) { s.Files[name] = text }

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -42,6 +43,8 @@ type Set struct {
 	Files  map[string][]byte   `json:"files"`
 	Globs  map[string][]string `json:"globs"`
 	Vars   map[string]string   `json:"vars"`
+	// Added names the files that are on no disk.
+	Added []string `json:"added,omitempty"`
 	// Passed names the variables that steps hand on, and that were set.
 	Passed map[string]bool `json:"passed,omitempty"`
 
@@ -72,6 +75,9 @@ func (s *Set) Pinned() *Set {
 func (s *Set) Reopened(env map[string]string) *Set {
 	now := Open(s.Dir, s.Main, s.Limits, env, s.Vars)
 	now.Main, now.Config, now.Home = s.Main, s.Config, s.Home
+	for _, name := range s.Added {
+		now.Add(name, s.Files[name])
+	}
 	return now
 }
 
@@ -148,6 +154,12 @@ func (s *Set) read(name string) (text []byte, err error) {
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Add puts a file in the set that is on no disk.
+func (s *Set) Add(name string, text []byte) {
+	s.Files[name], s.Added = []byte(lineEnds.Replace(strings.TrimPrefix(string(text), "\uFEFF"))), append(s.Added, name)
+	slices.Sort(s.Added)
+}
 
 // Glob returns the names that match pattern inside the folder dir, in order.
 // dir is taken as it is, whatever characters it has.

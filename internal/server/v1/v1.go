@@ -56,7 +56,7 @@ func Register(api rest.API, a *app.App, desk *pipelines.Desk, s *store.Store, fi
 type Workflow struct {
 	ID          string  `json:"id" doc:"Its name or, for a stored pipeline, stored: and its number."`
 	Name        string  `json:"name"`
-	Format      string  `json:"format" enum:"baton,pipeline"`
+	Format      string  `json:"format" enum:"baton,pipeline,workflow.md,stages"`
 	Description string  `json:"description"`
 	Inputs      []Input `json:"inputs" nullable:"false"`
 }
@@ -136,6 +136,10 @@ func (h *handlers) fromFile(name string) Workflow {
 	shown := Workflow{ID: name, Name: name, Format: "baton", Description: file.Secrets.Text(w.Description), Inputs: []Input{}}
 	if file.Pipeline != nil {
 		shown.Format = "pipeline"
+	} else if file.Flow != nil && file.Flow.Stages != nil {
+		shown.Format = "stages"
+	} else if file.Flow != nil {
+		shown.Format = "workflow.md"
 	}
 	for _, in := range w.Inputs {
 		fallback, _ := file.Secrets.Value(in.Default)
