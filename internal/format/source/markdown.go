@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/yamldoc"
+	"github.com/baton/baton/internal/program"
 )
 
 var frontMatter = regexp.MustCompile(`(?s)^(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*(?:\n|$)`)
@@ -17,17 +18,25 @@ var frontMatter = regexp.MustCompile(`(?s)^(\s*---[ \t]*\n(?:.*?\n)??)---[ \t]*(
 // It gives nil, and adds to problems, if there is none to be had.
 func (s *Set) FrontMatter(name string, problems *diag.List) (head *yamldoc.Node, body string) {
 	text, err := s.ReadFile(name)
-	top := diag.Pos{File: diag.NewFile(name, string(text)), Line: 1, Column: 1}
-	match := frontMatter.FindSubmatch(text)
-	switch {
-	case err != nil:
-		problems.Errorf(top, "file", "cannot read the file: %v", err)
-		return nil, ""
-	case match == nil:
-		problems.Errorf(top, "yaml", "the file does not start with front matter").WithHint("put its YAML between two lines of ---")
+	if err != nil {
+		problems.Errorf(topOf(name, text), "file", "cannot read the file: %v", err)
 		return nil, ""
 	}
-	return yamldoc.Parse(name, match[1], s.Limits, problems), strings.ToValidUTF8(strings.TrimSpace(string(text[len(match[0]):])), "\uFFFD")
+	return ParseFrontMatter(name, text, s.Limits, problems)
+}
+
+// ParseFrontMatter is [Set.FrontMatter] for a file that has been read.
+func ParseFrontMatter(name string, text []byte, limits program.Limits, problems *diag.List) (head *yamldoc.Node, body string) {
+	match := frontMatter.FindSubmatch(text)
+	if match == nil {
+		problems.Errorf(topOf(name, text), "yaml", "the file does not start with front matter").WithHint("put its YAML between two lines of ---")
+		return nil, ""
+	}
+	return yamldoc.Parse(name, match[1], limits, problems), strings.ToValidUTF8(strings.TrimSpace(string(text[len(match[0]):])), "\uFFFD")
+}
+
+func topOf(name string, text []byte) diag.Pos {
+	return diag.Pos{File: diag.NewFile(name, string(text)), Line: 1, Column: 1}
 }
 
 // Find returns the files of that name at any depth in a folder, in order. A folder
