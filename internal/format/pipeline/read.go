@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/format/keyed"
 	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 )
@@ -88,75 +89,75 @@ func Read(root *yamldoc.Node, problems *diag.List) *Document {
 }
 
 func readDocument(s section) *Document {
-	if n := s.get("format"); n != nil && n.Text != strconv.Itoa(formatVersion) {
-		s.problems.Errorf(n.Pos, "value", "format must be %d, not %s", formatVersion, n.Describe()).WithHint("this release of Baton reads no other")
+	if n := s.Get("format"); n != nil && n.Text != strconv.Itoa(formatVersion) {
+		s.Problems.Errorf(n.Pos, "value", "format must be %d, not %s", formatVersion, n.Describe()).WithHint("this release of Baton reads no other")
 	}
-	s.text("exported_by", anyLength)
-	s.text("exported_at", anyLength)
+	s.Text("exported_by", keyed.AnyLength)
+	s.Text("exported_at", keyed.AnyLength)
 
 	doc := &Document{Agents: []Agent{}}
-	for _, n := range s.items("agents") {
-		doc.Agents = append(doc.Agents, readAgent(readSection(n, agentShape, s.problems)))
+	for _, n := range s.Items("agents") {
+		doc.Agents = append(doc.Agents, readAgent(readSection(n, agentShape, s.Problems)))
 	}
-	agentsKnown := s.get("agents").Is(yamldoc.List) || s.get("agents") == nil && !s.misspells("agents")
-	switch s.choice("kind", workflowDocument, agentDocument) {
+	agentsKnown := s.Get("agents").Is(yamldoc.List) || s.Get("agents") == nil && !s.Misspells("agents")
+	switch s.Choice("kind", workflowDocument, agentDocument) {
 	case workflowDocument:
-		s.require("workflow")
+		s.Require("workflow")
 	case agentDocument:
-		if s.get("workflow") != nil {
-			s.problems.Errorf(s.keyPos("workflow"), "key", "an agent document cannot hold a workflow").WithHint("write kind: workflow")
+		if s.Get("workflow") != nil {
+			s.Problems.Errorf(s.KeyPos("workflow"), "key", "an agent document cannot hold a workflow").WithHint("write kind: workflow")
 		} else if agentsKnown && len(doc.Agents) != 1 {
-			s.problems.Errorf(s.keyPos("agents"), "value", "an agent document holds exactly one agent, not %d", len(doc.Agents))
+			s.Problems.Errorf(s.KeyPos("agents"), "value", "an agent document holds exactly one agent, not %d", len(doc.Agents))
 		}
 	default:
-		if s.get("workflow") == nil && !s.misspells("workflow") {
-			s.require("kind")
+		if s.Get("workflow") == nil && !s.Misspells("workflow") {
+			s.Require("kind")
 		}
 	}
-	if n := s.get("workflow"); n != nil {
-		doc.Workflow = readWorkflow(readSection(n, workflowShape, s.problems), roster{doc.Agents, agentsKnown})
+	if n := s.Get("workflow"); n != nil {
+		doc.Workflow = readWorkflow(readSection(n, workflowShape, s.Problems), roster{doc.Agents, agentsKnown})
 	}
 	return doc
 }
 
 func readAgent(s section) Agent {
 	a := Agent{Role: readRole(s), AgentOptions: AgentOptions{
-		ExportID:       s.text("export_id", anyLength),
-		Title:          s.requiredText("title", 200),
-		Task:           s.text("task", anyLength),
-		Model:          s.text("model", anyLength),
-		UseMCP:         orDefault(s.boolean("use_mcp"), true),
-		UseSkills:      orDefault(s.boolean("use_skills"), true),
-		UseMemory:      orDefault(s.boolean("use_memory"), true),
-		Autonomy:       orDefault(s.boolean("autonomy_enabled"), false),
-		MaxSteps:       orDefault(s.integer("max_steps", 1, 100), defaultMaxSteps),
-		MaxRetries:     orDefault(s.integer("max_retries", 0, 10), 0),
-		TokenBudget:    int64(orDefault(s.integer("token_budget", 1, math.MaxInt), 0)),
+		ExportID:       s.Text("export_id", keyed.AnyLength),
+		Title:          s.RequiredText("title", 200),
+		Task:           s.Text("task", keyed.AnyLength),
+		Model:          s.Text("model", keyed.AnyLength),
+		UseMCP:         keyed.Or(s.boolean("use_mcp"), true),
+		UseSkills:      keyed.Or(s.boolean("use_skills"), true),
+		UseMemory:      keyed.Or(s.boolean("use_memory"), true),
+		Autonomy:       keyed.Or(s.boolean("autonomy_enabled"), false),
+		MaxSteps:       keyed.Or(s.Integer("max_steps", 1, 100), defaultMaxSteps),
+		MaxRetries:     keyed.Or(s.Integer("max_retries", 0, 10), 0),
+		TokenBudget:    int64(keyed.Or(s.Integer("token_budget", 1, math.MaxInt), 0)),
 		ApprovalPolicy: readPolicy(s),
-		Inline:         orDefault(s.boolean("inline"), false),
-		Schedule:       readSchedule(s.get("schedule"), true, s.problems),
+		Inline:         keyed.Or(s.boolean("inline"), false),
+		Schedule:       readSchedule(s.Get("schedule"), true, s.Problems),
 	}}
 	adviseAgent(s, a)
 	return a
 }
 
 func readWorkflow(s section, agents roster) *Workflow {
-	w := &Workflow{Role: readRole(s), Schedule: readSchedule(s.get("schedule"), false, s.problems), Steps: []Step{}, WorkflowOptions: WorkflowOptions{
-		ExportID:           s.text("export_id", anyLength),
-		Name:               s.requiredText("name", 200),
-		Description:        s.text("description", anyLength),
-		Icon:               s.text("icon", 40),
-		Color:              s.text("color", 24),
-		ClearArtifacts:     orDefault(s.boolean("clear_artifacts"), true),
-		MaxLoops:           orDefault(s.integer("max_loops", 1, 25), defaultMaxLoops),
+	w := &Workflow{Role: readRole(s), Schedule: readSchedule(s.Get("schedule"), false, s.Problems), Steps: []Step{}, WorkflowOptions: WorkflowOptions{
+		ExportID:           s.Text("export_id", keyed.AnyLength),
+		Name:               s.RequiredText("name", 200),
+		Description:        s.Text("description", keyed.AnyLength),
+		Icon:               s.Text("icon", 40),
+		Color:              s.Text("color", 24),
+		ClearArtifacts:     keyed.Or(s.boolean("clear_artifacts"), true),
+		MaxLoops:           keyed.Or(s.Integer("max_loops", 1, 25), defaultMaxLoops),
 		StepTimeoutSeconds: readStepTimeout(s),
 		ApprovalPolicy:     readPolicy(s),
 	}}
 	w.MoreSchedules = readMoreSchedules(s)
 	adviseColor(s)
 	var sections []section
-	for _, n := range s.items("steps") {
-		step := readSection(n, stepShape, s.problems)
+	for _, n := range s.Items("steps") {
+		step := readSection(n, stepShape, s.Problems)
 		sections, w.Steps = append(sections, step), append(w.Steps, readStep(step, agents))
 	}
 	adviseSteps(sections, w.Steps, agents.list)
@@ -165,36 +166,36 @@ func readWorkflow(s section, agents roster) *Workflow {
 
 func readStepTimeout(s section) int {
 	const key = "step_timeout_seconds"
-	if n := s.get(key); n != nil && n.Text == "0" {
+	if n := s.Get(key); n != nil && n.Text == "0" {
 		return 0
 	}
-	return orDefault(s.integer(key, 30, 86_400), 0)
+	return keyed.Or(s.Integer(key, 30, 86_400), 0)
 }
 
 func readPolicy(s section) string {
-	return s.choice("approval_policy", "manual", "balanced", "autonomous")
+	return s.Choice("approval_policy", "manual", "balanced", "autonomous")
 }
 
 // readRole reads a role, which may be given by its name alone.
 func readRole(owner section) *Role {
-	n := owner.get("role")
+	n := owner.Get("role")
 	switch {
 	case n == nil || n.Is(yamldoc.Scalar) && n.Text == "":
 		return nil
 	case n.Is(yamldoc.Scalar):
-		return &Role{Name: owner.text("role", 64)}
+		return &Role{Name: owner.Text("role", 64)}
 	}
-	s := readSection(n, roleShape, owner.problems)
-	return &Role{Name: s.requiredText("name", 64), SystemPrompt: s.text("system_prompt", 20_000)}
+	s := readSection(n, roleShape, owner.Problems)
+	return &Role{Name: s.RequiredText("name", 64), SystemPrompt: s.Text("system_prompt", 20_000)}
 }
 
 func readMoreSchedules(s section) (more []Schedule) {
 	const key, most = "more_schedules", 19
-	for _, n := range s.items(key) {
-		more = append(more, *readSchedule(n, false, s.problems))
+	for _, n := range s.Items(key) {
+		more = append(more, *readSchedule(n, false, s.Problems))
 	}
-	if len(more) > most || len(more) > 0 && s.get("schedule") == nil {
-		s.problems.Errorf(s.keyPos(key), "value", "%s takes at most %d rules, to follow the one under schedule", key, most)
+	if len(more) > most || len(more) > 0 && s.Get("schedule") == nil {
+		s.Problems.Errorf(s.KeyPos(key), "value", "%s takes at most %d rules, to follow the one under schedule", key, most)
 	}
 	return more
 }
@@ -205,15 +206,15 @@ func readSchedule(n *yamldoc.Node, ofAgent bool, problems *diag.List) *Schedule 
 	}
 	s := readSection(n, scheduleShape, problems)
 	schedule := &Schedule{
-		IntervalSeconds: s.integer("interval_seconds", 60, math.MaxInt),
-		RunAtMinute:     s.integer("run_at_minute", 0, 24*60-1),
-		Timezone:        s.text("timezone", anyLength),
-		DaysOfWeek:      orDefault(s.integer("days_of_week", 0, everyDay), everyDay),
+		IntervalSeconds: s.Integer("interval_seconds", 60, math.MaxInt),
+		RunAtMinute:     s.Integer("run_at_minute", 0, 24*60-1),
+		Timezone:        s.Text("timezone", keyed.AnyLength),
+		DaysOfWeek:      keyed.Or(s.Integer("days_of_week", 0, everyDay), everyDay),
 	}
 	if schedule.Timezone == "" {
 		schedule.Timezone = "UTC"
 	}
-	clearContext := orDefault(s.boolean("clear_context"), true)
+	clearContext := keyed.Or(s.boolean("clear_context"), true)
 	if ofAgent {
 		schedule.ClearContext = &clearContext
 	} else if !clearContext {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/yamldoc"
 )
 
@@ -56,56 +55,23 @@ var otherNames = map[string][]string{
 	"prompt": {"task", "instructions", "system_prompt"}, "instructions": {"task"}, "timeout": {"step_timeout_seconds"},
 }
 
-// meant returns the key that an unknown one most likely stands for.
-func (m mapShape) meant(unknown string) (key string, ok bool) {
-	for _, key := range otherNames[unknown] {
-		if slices.Contains(m.keys, key) {
-			return key, true
-		}
-	}
-	return diag.Nearest(unknown, m.keys)
-}
-
-func (s section) checkKeys() {
-	for _, field := range s.node.Fields {
-		name := field.Key.Text
-		isExtension := strings.HasPrefix(name, "x-") && s.shape.what == documentShape.what
-		if !slices.Contains(s.shape.keys, name) && !isExtension {
-			s.reportKey(field)
-		}
-	}
-}
-
-func (s section) reportKey(field yamldoc.Field) {
-	name, pos := field.Key.Text, field.Key.Pos
-	if instead, ok := s.shape.instead[name]; ok {
-		s.problems.Errorf(pos, "key", "%q is a field of the REST API, not of a file", name).WithHint("%s", instead)
+func (s section) reportKey(field yamldoc.Field, shape mapShape) {
+	name := field.Key.Text
+	isExtension := strings.HasPrefix(name, "x-")
+	if isExtension && shape.what == documentShape.what {
 		return
 	}
-	d := s.problems.Errorf(pos, "key", "unknown key %q in %s", name, s.shape.what)
+	if instead, ok := shape.instead[name]; ok {
+		s.Problems.Errorf(field.Key.Pos, "key", "%q is a field of the REST API, not of a file", name).WithHint("%s", instead)
+		return
+	}
+	d := s.ReportUnknown(field)
 	shapes := []mapShape{workflowShape, stepShape, agentShape, documentShape, scheduleShape, roleShape}
 	home := slices.IndexFunc(shapes, func(other mapShape) bool { return slices.Contains(other.keys, name) })
-	switch key, ok := s.shape.meant(name); {
-	case strings.HasPrefix(name, "x-"):
+	switch key, ok := s.Meant(name); {
+	case isExtension:
 		d.WithHint("x- keys belong at the top level")
-	case ok && (home < 0 || s.get(key) == nil):
-		d.WithHint("did you mean %q?", key)
-	case home >= 0:
+	case home >= 0 && (!ok || s.Get(key) != nil):
 		d.WithHint("it belongs in %s", shapes[home].what)
-	case field.Value.Is(yamldoc.Null) && field.Value.Text == "" && s.node.Pos.Line == pos.Line && s.node.Pos.Column < pos.Column:
-		d.WithHint("inside { }, put quotes around text that has a comma")
-	default:
-		d.Suggest(name, s.shape.keys)
 	}
-}
-
-// misspells reports whether an unknown key, which has been reported, stands for key.
-func (s section) misspells(key string) bool {
-	return s.node != nil && slices.ContainsFunc(s.node.Fields, func(field yamldoc.Field) bool {
-		if name := field.Key.Text; slices.Contains(s.shape.keys, name) || strings.HasPrefix(name, "x-") {
-			return false
-		}
-		meant, _ := s.shape.meant(field.Key.Text)
-		return meant == key
-	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/format/keyed"
 	"github.com/baton/baton/internal/format/yamldoc"
 )
 
@@ -20,52 +21,52 @@ type roster struct {
 }
 
 func readStep(s section, agents roster) Step {
-	kind := Kind(s.choice("kind", string(Task), string(Inline), string(Gate), string(Approval)))
-	if s.get("kind") == nil && !s.misspells("kind") {
+	kind := Kind(s.Choice("kind", string(Task), string(Inline), string(Gate), string(Approval)))
+	if s.Get("kind") == nil && !s.Misspells("kind") {
 		kind = Task
 	}
 	// Where the kind is unreadable it stays empty, so that nothing is inferred from it.
 	return Step{Agent: readStepAgent(s, kind, agents), StepOptions: StepOptions{
-		Name:           s.text("name", 200),
+		Name:           s.Text("name", 200),
 		Kind:           kind,
-		Instructions:   s.text("instructions", 8000),
+		Instructions:   s.Text("instructions", 8000),
 		OnError:        s.repairedChoice("on_error", Fail, Retry, Continue),
-		MaxRetries:     orDefault(s.integer("max_retries", 0, 10), 0),
-		OnFailPosition: s.integer("on_fail_position", math.MinInt, math.MaxInt),
+		MaxRetries:     keyed.Or(s.Integer("max_retries", 0, 10), 0),
+		OnFailPosition: s.Integer("on_fail_position", math.MinInt, math.MaxInt),
 		OnReject:       s.repairedChoice("on_reject", Rework, Stop, Skip),
-		PassUnclear:    s.choice("on_unclear", "pass", "fail") == "pass",
+		PassUnclear:    s.Choice("on_unclear", "pass", "fail") == "pass",
 		ContextMode:    s.repairedChoice("context_mode", Auto, Selected, None),
-		ContextSources: orDefault(s.commaList("context_sources", 200), ""),
+		ContextSources: keyed.Or(s.commaList("context_sources", 200), ""),
 		UseMCP:         s.boolean("use_mcp"),
 		UseSkills:      s.boolean("use_skills"),
 		UseMemory:      s.boolean("use_memory"),
-		MCPServers:     s.commaList("mcp_servers", anyLength),
+		MCPServers:     s.commaList("mcp_servers", keyed.AnyLength),
 	}}
 }
 
 func readStepAgent(s section, kind Kind, agents roster) *int {
-	n := s.get("agent")
+	n := s.Get("agent")
 	switch {
 	case n == nil:
 		// An API key in its place has been reported, with what to write.
-		if kind != Approval && kind != "" && s.get("task") == nil && s.get("agent_id") == nil {
-			if d := s.require("agent"); d != nil {
+		if kind != Approval && kind != "" && s.Get("task") == nil && s.Get("agent_id") == nil {
+			if d := s.Require("agent"); d != nil {
 				d.WithHint("give an index into agents, counted from 0; only kind: approval needs none")
 			}
 		}
 		return nil
 	case kind == Approval:
-		s.problems.Warnf(n.Pos, "repaired", "an approval runs no agent, so this one is dropped").WithHint("remove it, or write kind: gate to have the agent decide")
+		s.Problems.Warnf(n.Pos, "repaired", "an approval runs no agent, so this one is dropped").WithHint("remove it, or write kind: gate to have the agent decide")
 		return nil
 	}
 	index, ok := parsePosition(n.Text)
 	switch {
 	case !ok:
-		s.problems.Errorf(n.Pos, "type", "agent must be an index into agents, not %s", n.Describe()).WithHint("%s", agents.hint(n))
+		s.Problems.Errorf(n.Pos, "type", "agent must be an index into agents, not %s", n.Describe()).WithHint("%s", agents.hint(n))
 	case index < len(agents.list):
 		return &index
 	case agents.known:
-		s.problems.Errorf(n.Pos, "reference", "there is no agent %s", n.Text).WithHint("%s", agents.hint(n))
+		s.Problems.Errorf(n.Pos, "reference", "there is no agent %s", n.Text).WithHint("%s", agents.hint(n))
 	}
 	return nil
 }
