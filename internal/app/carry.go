@@ -127,6 +127,9 @@ func (a *App) carry(ctx context.Context, j job, lease *store.Lease, w Watcher) (
 	if err != nil {
 		return journal.State{}, err
 	}
+	if w.Begin != nil {
+		w.Begin(j.ID, j.Secrets.Text(j.Workflow.Name))
+	}
 	if a.daemon != nil {
 		a.daemon.Carry(a.background(s, j), lease)
 		return journal.State{Status: journal.Running}, nil
@@ -134,9 +137,7 @@ func (a *App) carry(ctx context.Context, j job, lease *store.Lease, w Watcher) (
 	if j.equip(s); j.stale != nil {
 		w.notice(j.staleNotice())
 	}
-	if j.Observe = w.Record; w.Begin != nil {
-		w.Begin(j.ID, j.Secrets.Text(j.Workflow.Name))
-	}
+	j.Observe = w.Record
 	state, err := dispatch.Foreground{Attended: w.Attended}.Carry(ctx, j.Run, lease)
 	if err != nil {
 		return state, &StorageError{Run: j.ID, Err: err}
