@@ -39,17 +39,15 @@ func (d *document) check() (*yamldoc.Node, []Problem) {
 
 // checkFields is check without what depends on the steps around a step.
 func (d *document) checkFields() (*yamldoc.Node, []Problem) {
-	return d.read(func(found *diag.Diagnostic) bool { return !slices.Contains(wiringRules, found.Rule) })
+	return d.read(func(found *diag.Diagnostic) bool { return !wiringPrefix.MatchString(found.Message) })
 }
-
-var wiringRules = []string{"reference", "route", "scope", "cycle"}
 
 func (d *document) read(counts func(*diag.Diagnostic) bool) (*yamldoc.Node, []Problem) {
 	var found diag.List
 	head := d.parse(&found)
 	if head != nil {
 		// A prompt's file is read, and checked, by Open.
-		manifest.Read(head, manifest.Options{ReadFile: func(name string) ([]byte, error) { return []byte("unread"), nil }}, &found)
+		manifest.Read(head, manifest.Options{ReadFile: func(string) ([]byte, error) { return []byte("unread"), nil }}, &found)
 	}
 	found = slices.DeleteFunc(found, func(f *diag.Diagnostic) bool { return f.Severity != diag.Error || !counts(f) })
 	return head, slices.Concat(d.problems, slices.DeleteFunc(d.locate(head, found), d.isReported))

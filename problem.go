@@ -3,6 +3,7 @@ package baton
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -55,6 +56,9 @@ func (p Problem) String() string {
 	return strings.Join(append(parts, p.Message), ": ")
 }
 
+// wiringPrefix is how a message about what steps say of each other names its place.
+var wiringPrefix = regexp.MustCompile(`^(step ".*?", [\w.]+|start|result): `)
+
 func messageOf(d *diag.Diagnostic) string {
 	if d.Hint == "" {
 		return d.Message
@@ -88,7 +92,8 @@ func (d *document) locate(head *yamldoc.Node, found diag.List) (problems []Probl
 	index.add(head, spot{})
 	for _, f := range found.Sorted() {
 		at := index.find(f.Line, f.Column)
-		p := Problem{Workflow: cmp.Or(d.id, textOf(head.Get("id"))), Step: at.step, Field: at.field, Message: messageOf(f)}
+		p := Problem{Workflow: cmp.Or(d.id, textOf(head.Get("id"))), Step: at.step, Field: at.field}
+		p.Message = wiringPrefix.ReplaceAllString(messageOf(f), "")
 		if !d.generated {
 			p.Line = f.Line
 		}
