@@ -177,13 +177,13 @@ func (s Section) Boolean(key string) *bool {
 	return nil
 }
 
-// Integer reads a whole number in a range.
+// Integer reads a whole number in a range. Some writers of JSON spell one as 5.0.
 func (s Section) Integer(key string, least, most int) *int {
 	n := s.Get(key)
 	if n == nil {
 		return nil
 	}
-	if i, err := strconv.Atoi(n.Text); err == nil && least <= i && i <= most {
+	if i, err := strconv.Atoi(strings.TrimSuffix(n.Text, ".0")); err == nil && least <= i && i <= most {
 		return &i
 	}
 	want := "a whole number"

@@ -141,7 +141,7 @@ func (s section) reportKey(field yamldoc.Field, shape shape) {
 	}
 	d := s.ReportUnknown(field)
 	homes := slices.DeleteFunc(kindNames(), func(kind string) bool { return !slices.Contains(kindShapes[Kind(kind)].all(), name) })
-	if meant, ok := s.Meant(name); shape.ofStep && len(homes) > 0 && !(ok && slices.Contains(otherNames[name], meant)) {
+	if meant, _ := s.Meant(name); shape.ofStep && len(homes) > 0 && !slices.Contains(otherNames[name], meant) {
 		d.WithHint("it belongs in a step of kind %s", strings.Join(homes, " or "))
 	}
 }

@@ -35,7 +35,7 @@ func TestReadARequest(t *testing.T) {
 		"cwd": "site", "notifyUrl": "https://example.com/n", "cacheKey": "k", "workspaceSlug": "w", "appId": "a", "appRunId": "r", "item": "i",
 		"stages": [
 			{"label": "First", "steps": [{"label": "Any text / at all", "adapter": "x", "prompt": "${{ a }} $input", "cacheable": true, "sandbox": {"provider": "box"}}]},
-			{"steps": [{"label": "b", "sessionRef": "Any text / at all", "policy": {"awaiting": "escalate", "timeoutMs": 5}}]}
+			{"steps": [{"label": "b", "sessionRef": "Any text / at all", "policy": {"awaiting": "escalate", "timeoutMs": 5.0}}]}
 		]}`), &problems)
 	if len(problems) > 0 {
 		t.Fatal(problems)
