@@ -22,7 +22,7 @@ func Parse(name string, text []byte, limits program.Limits, problems *diag.List)
 	if !p.checkCharacters() {
 		return nil
 	}
-	document := p.load(text)
+	document := p.load(joinSurrogates(text))
 	if document == nil {
 		return nil
 	}
