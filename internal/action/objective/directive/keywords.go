@@ -3,6 +3,7 @@ package directive
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 const (
@@ -16,39 +17,44 @@ const (
 )
 
 var (
-	failWord    = regexp.MustCompile(`(?i)\b(?:` + failWords + `)\b`)
-	passWord    = regexp.MustCompile(`(?i)\b(?:` + passWords + `)\b|(?:^|\b)(?:` + goWord + `)(?:\b|$)`)
-	negatedPass = regexp.MustCompile(`(?i)` + negation + filler + `(?:` + passWords + `|good to go|a go|ready to go)\b`)
+	failWord    = lazy(`(?i)\b(?:` + failWords + `)\b`)
+	passWord    = lazy(`(?i)\b(?:` + passWords + `)\b|(?:^|\b)(?:` + goWord + `)(?:\b|$)`)
+	negatedPass = lazy(`(?i)` + negation + filler + `(?:` + passWords + `|good to go|a go|ready to go)\b`)
 	// hedge, in the clause of a pass word, makes that a denial, a condition or a question.
-	hedge = regexp.MustCompile(`(?i)` + negation + `\b|\b(?:none|nothing|neither|nor|hardly|far from|almost|nearly|if|unless|until|once|before|whether|would|could|might|must|needs?)\b|\?`)
+	hedge = lazy(`(?i)` + negation + `\b|\b(?:none|nothing|neither|nor|hardly|far from|almost|nearly|if|unless|until|once|before|whether|would|could|might|must|needs?)\b|\?`)
 	// allClear is a negation that speaks for a pass.
-	allClear = regexp.MustCompile(`(?i)\bno (?:\w+ )?(?:issues|problems|errors|concerns|changes)(?: needed)?\b`)
+	allClear = lazy(`(?i)\bno (?:\w+ )?(?:issues|problems|errors|concerns|changes)(?: needed)?\b`)
 	// doubt, anywhere, speaks against a pass without being one of the words for a failure.
-	doubt = regexp.MustCompile(`(?im)\b(?:fails|failing|rejects|rejecting|unacceptable|(?:not|[a-z]+n't) (?:acceptable|ready|meet|met))\b|[:?] *(?:no|false)\W*$|^no[.,!]|~~`)
+	doubt = lazy(`(?im)\b(?:fails|failing|rejects|rejecting|unacceptable|(?:not|[a-z]+n't) (?:acceptable|ready|meet|met))\b|[:?] *(?:no|false)\W*$|^no[.,!]|~~`)
 	// idiom is a pass word that gives no verdict.
-	idiom = regexp.MustCompile(`(?i)\b(?:first|second|another|next|quick|editing|final) pass\b|^ok\W+(?:let|so|here|i'll|i will|now)\b`)
+	idiom = lazy(`(?i)\b(?:first|second|another|next|quick|editing|final) pass\b|^ok\W+(?:let|so|here|i'll|i will|now)\b`)
 	// clause does not end at a comma, since "not, in my view, safe" is one thought.
-	clause         = regexp.MustCompile(`[^.!?;:\n–—]+\??`)
+	clause         = lazy(`[^.!?;:\n–—]+\??`)
 	plainly        = strings.NewReplacer("’", "'", "*", "", "`", "", "\u00a0", " ")
-	underscores    = regexp.MustCompile(`\b_+|_+\b`)
-	leadingKeyword = regexp.MustCompile(opening + `(?i:` + failWords + `|` + passWords + `|go)` + pause)
+	underscores    = lazy(`\b_+|_+\b`)
+	leadingKeyword = lazy(opening + `(?i:` + failWords + `|` + passWords + `|go)` + pause)
 )
+
+// lazy spares every command the time that these take to compile.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // byKeywords finds a verdict in free text. A word for failure wins, and is the only
 // kind that counts in what may be quoted from the material.
 func byKeywords(own, quoted string) Verdict {
-	own = strings.TrimSpace(underscores.ReplaceAllString(plainly.Replace(own), ""))
-	if failWord.MatchString(own) || failWord.MatchString(quoted) || negatedPass.MatchString(own) {
+	own = strings.TrimSpace(underscores().ReplaceAllString(plainly.Replace(own), ""))
+	if failWord().MatchString(own) || failWord().MatchString(quoted) || negatedPass().MatchString(own) {
 		return Fail
 	}
-	if doubt.MatchString(own) {
+	if doubt().MatchString(own) {
 		return Unclear
 	}
 	v := Unclear
-	for _, text := range clause.FindAllString(idiom.ReplaceAllString(own, ""), -1) {
+	for _, text := range clause().FindAllString(idiom().ReplaceAllString(own, ""), -1) {
 		switch {
-		case !passWord.MatchString(text) || strings.HasPrefix(strings.TrimSpace(text), ">"):
-		case hedge.MatchString(allClear.ReplaceAllString(text, "")):
+		case !passWord().MatchString(text) || strings.HasPrefix(strings.TrimSpace(text), ">"):
+		case hedge().MatchString(allClear().ReplaceAllString(text, "")):
 			return Unclear
 		default:
 			v = Pass
@@ -59,5 +65,5 @@ func byKeywords(own, quoted string) Verdict {
 
 // withoutKeyword drops a verdict from the start of a reason.
 func withoutKeyword(reason string) string {
-	return strings.TrimSpace(reason[len(leadingKeyword.FindString(reason)):])
+	return strings.TrimSpace(reason[len(leadingKeyword().FindString(reason)):])
 }

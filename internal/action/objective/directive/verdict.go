@@ -2,7 +2,6 @@ package directive
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 )
 
@@ -45,7 +44,7 @@ type reply struct {
 
 // closingLine admits more Markdown than completeLine, since a verdict that is missed
 // leaves the decision to keywords.
-var closingLine = regexp.MustCompile(`(?i)^([^\pL\pN]*)OBJECTIVE(?:\\?_| )COMPLETE([\s` + emphasis + `]*):(.*)`)
+var closingLine = lazy(`(?i)^([^\pL\pN]*)OBJECTIVE(?:\\?_| )COMPLETE([\s` + emphasis + `]*):(.*)`)
 
 func readReply(text string) reply {
 	lines := splitLines(strings.TrimSpace(text))
@@ -53,7 +52,7 @@ func readReply(text string) reply {
 	var r reply
 	var before, after, quoted []string
 	for i, text := range lines {
-		switch m := closingLine.FindStringSubmatch(text); {
+		switch m := closingLine().FindStringSubmatch(text); {
 		case i == at:
 			r.closing = unmark(m[1], strings.TrimSpace(m[2])+m[3])
 		case m != nil:
@@ -83,7 +82,7 @@ func findClosing(lines []string) int {
 	var code fence
 	for i, text := range lines {
 		code.follow(text)
-		switch m := closingLine.FindStringSubmatch(text); {
+		switch m := closingLine().FindStringSubmatch(text); {
 		case m == nil:
 		case isFail(m[3]):
 			at = i
@@ -118,15 +117,15 @@ const (
 )
 
 var (
-	statedVerdict = regexp.MustCompile(opening + `(?:(?i:(pass|fail)(?:ed)?)` + pause + `|(PASS|FAIL)(?:ED)?` + closing + `\s+)`)
-	bothVerdicts  = regexp.MustCompile(opening + `(?:(?i:(?:pass|fail)\W*?(?:/|\||\bor\b|\band\b)\W*(?:pass|fail))|PASS\W+FAIL)` + pause)
-	template      = regexp.MustCompile(`(?i)^(?:<[^<>]*\b(?:reason|what|why|summary|explanation)\b[^<>]*>|\W*if it (?:meets the objective|does not)\W*$)`)
-	secondVerdict = regexp.MustCompile(`(?i)OBJECTIVE[_ ]COMPLETE\W*FAIL\b`)
+	statedVerdict = lazy(opening + `(?:(?i:(pass|fail)(?:ed)?)` + pause + `|(PASS|FAIL)(?:ED)?` + closing + `\s+)`)
+	bothVerdicts  = lazy(opening + `(?:(?i:(?:pass|fail)\W*?(?:/|\||\bor\b|\band\b)\W*(?:pass|fail))|PASS\W+FAIL)` + pause)
+	template      = lazy(`(?i)^(?:<[^<>]*\b(?:reason|what|why|summary|explanation)\b[^<>]*>|\W*if it (?:meets the objective|does not)\W*$)`)
+	secondVerdict = lazy(`(?i)OBJECTIVE[_ ]COMPLETE\W*FAIL\b`)
 )
 
 // stated returns the verdict that a directive's value starts with, and what follows it.
 func stated(value string) (v Verdict, reason string) {
-	m := statedVerdict.FindStringSubmatch(value)
+	m := statedVerdict().FindStringSubmatch(value)
 	if m == nil {
 		return Unclear, value
 	}
@@ -141,5 +140,5 @@ func isFail(value string) bool {
 // isEcho reports whether a directive repeats the choice that the gate was given.
 func isEcho(value string) bool {
 	v, reason := stated(value)
-	return bothVerdicts.MatchString(value) || template.MatchString(reason) || v == Pass && secondVerdict.MatchString(reason)
+	return bothVerdicts().MatchString(value) || template().MatchString(reason) || v == Pass && secondVerdict().MatchString(reason)
 }
