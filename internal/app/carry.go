@@ -170,6 +170,9 @@ func (a *App) Continue(ctx context.Context, id string, w Watcher) error {
 		return nil // it is left for the next
 	}
 	j, err := a.takeUp(taking, id)
+	if isForeign(err) && a.serving.Host == Assistant && (!run.Served || !s.IsServed()) {
+		j, err = a.reload(taking, id) // it seeks out no such run, but like a command carries one that it answers
+	}
 	if !isForeign(err) && a.isDaemons(s, run) {
 		return run.InOtherHands()
 	} else if err != nil {

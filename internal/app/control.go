@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/store"
 )
@@ -26,6 +27,8 @@ type Resumption struct {
 	Who string
 	// Note answers an agent that needs input. Otherwise the next model call gets it.
 	Note string
+	// Step, if set, is the one agent to answer. Otherwise all that need input get Note.
+	Step string
 	// Budget, if set, is from now on the most that the run may spend in all.
 	Budget journal.Money
 }
@@ -41,13 +44,10 @@ func (a *App) Resume(ctx context.Context, id string, r Resumption, w Watcher) er
 	if err != nil || report.Status.Ended() {
 		return err
 	}
-	var messages []journal.Message
-	for _, wait := range report.Waits {
-		if wait.Kind == journal.ForInput {
-			messages = append(messages, journal.Message{Request: journal.Answer, Wait: wait.Path, Who: r.Who, Note: r.Note})
-		}
-	}
-	if len(messages) > 0 {
+	messages, err := r.answers(report)
+	if err != nil {
+		return err
+	} else if slices.ContainsFunc(report.Waits, func(wait Wait) bool { return wait.Kind == journal.ForInput }) {
 		r.Note = ""
 	}
 	run, err := s.Run(ctx, id)
@@ -69,6 +69,44 @@ func (a *App) Resume(ctx context.Context, id string, r Resumption, w Watcher) er
 		return nil // the caller wants it to go on, and not to carry it
 	}
 	return err
+}
+
+// Respond answers the agent that r names, and unlike [App.Resume] lifts no pause.
+func (a *App) Respond(ctx context.Context, id string, r Resumption, w Watcher) error {
+	report, err := a.Report(ctx, id)
+	if err != nil {
+		return err
+	}
+	messages, err := r.answers(report)
+	if err != nil || len(messages) == 0 {
+		return err
+	}
+	return a.deliver(ctx, id, w, messages...)
+}
+
+// answers returns a message for each question that r is meant for, and in time for.
+func (r Resumption) answers(report *Report) (messages []journal.Message, err error) {
+	var open []string
+	for _, wait := range report.Waits {
+		if wait.Kind != journal.ForInput || !wait.Until.IsZero() && time.Now().After(wait.Until) {
+			continue
+		}
+		message := journal.Message{Request: journal.Answer, Wait: wait.Path, Who: r.Who, Note: r.Note}
+		if r.Step == string(wait.Path) {
+			return []journal.Message{message}, nil
+		}
+		open = append(open, string(wait.Path))
+		if r.Step == "" || slices.ContainsFunc(wait.Path.Enclosing(), func(p journal.Path) bool { return p.Matches(r.Step) }) || wait.Path.Matches(r.Step) {
+			messages = append(messages, message)
+		}
+	}
+	switch {
+	case r.Step == "" || len(messages) == 1:
+		return messages, nil
+	case len(open) == 0:
+		return nil, refuse(Conflict, "no agent of run %s is waiting for an answer", report.ID)
+	}
+	return nil, refuse(Conflict, "%s does not name one open question of run %s; those are: %s", r.Step, report.ID, diag.Some(open))
 }
 
 // Stalled returns the runs that could go on, but that no process is advancing.

@@ -64,6 +64,22 @@ type Loaded struct {
 
 // Load compiles a file of any format. If it has mistakes, the error is a [diag.List].
 func (a *App) Load(from Source) (*Loaded, error) {
+	l, err := a.load(from)
+	if err != nil || l.Flow == nil || l.Flow.Stages == nil || l.Flow.Stages.Dir == "" {
+		return l, err
+	}
+	// Stages name their own working directory.
+	if from.Texts == nil {
+		from.File = l.pin.Files.Abs(from.File)
+	}
+	from.Dir = l.pin.Files.Abs(l.Flow.Stages.Dir)
+	return a.load(from)
+}
+
+func (a *App) load(from Source) (*Loaded, error) {
+	if info, err := os.Stat(a.abs(from.Dir)); from.Dir != "" && (err != nil || !info.IsDir()) {
+		return nil, refuse(Invalid, "the working directory %s is not a folder", from.Dir)
+	}
 	limits, err := program.DefaultLimits().Override(a.config.Env)
 	if err != nil {
 		return nil, err
@@ -199,7 +215,7 @@ func (a *App) readFlow(l *Loaded, options batonyaml.Options) error {
 	l.Flow = workflowmd.Compile(p.Files, l.Program, workflowmd.Options{
 		Offer: l.Offer, Env: a.config.Env, Scratch: filepath.Join(home, "scratch"), CacheKey: p.CacheKey, Strict: p.strict, Code: code,
 	}, &problems)
-	if l.Warnings = append(l.Warnings, problems...).Sorted(); l.Flow == nil {
+	if l.Warnings = append(l.Warnings, problems.Masked(l.Secrets.Text)...).Sorted(); l.Flow == nil {
 		return l.Warnings
 	}
 	l.Secrets = l.Secrets.With(l.Flow.Secrets)

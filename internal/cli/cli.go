@@ -141,7 +141,7 @@ Wherever RUN is asked for, give a run's id, the start of it, or "last".`,
 		{"Look at runs:", []*cobra.Command{s.runsCommand(), s.logsCommand()}},
 		{"Answer a run:", []*cobra.Command{s.decideCommand(true), s.decideCommand(false), s.signalCommand()}},
 		{"Control a run:", []*cobra.Command{s.pauseCommand(), s.resumeCommand(), s.cancelCommand(), s.retryCommand()}},
-		{"Keep running:", []*cobra.Command{s.serveCommand(), s.memoryCommand()}},
+		{"Keep running:", []*cobra.Command{s.serveCommand(), s.mcpCommand(), s.memoryCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

@@ -121,13 +121,14 @@ With no RUN, go on with every run that was interrupted or whose deadline has com
 		return s.app.Resume(ctx, id, with, w)
 	})
 	cmd.Flags().StringVar(&with.Note, "note", "", "`TEXT` that answers or guides the agent")
+	cmd.Flags().StringVar(&with.Step, "step", "", "the `PATH` or id of the one step to answer, if several agents have asked")
 	budgetFlag(cmd, &with.Budget, "let the run spend this many `USD` in all")
 	one := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			return one(cmd, args)
 		} else if with != (app.Resumption{}) {
-			return usageError(cmd, errors.New("--note and --budget need a RUN"))
+			return usageError(cmd, errors.New("--step, --note and --budget need a RUN"))
 		}
 		return s.resumeAll(cmd.Context())
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -49,22 +48,11 @@ func (s *session) validateCommand() *cobra.Command {
 }
 
 func (s *session) validate(from app.Source) diag.List {
-	file := from.File
-	loaded, err := s.app.Load(from)
-	if err == nil && from.Strict && (loaded.Flow == nil || loaded.Flow.Stages != nil) {
-		err = errors.New("--strict is for a WORKFLOW.md, and this is none")
+	problems := s.app.Validate(from)
+	if problems.Errors() == 0 && !s.json() {
+		s.out.printf("%s %s\n", s.out.paint(green, "ok"), from.File)
 	}
-	problems, inFile := errors.AsType[diag.List](err)
-	switch {
-	case inFile:
-		return problems
-	case err != nil:
-		problems.Errorf(diag.Pos{File: diag.NewFile(file, ""), Line: 1, Column: 1}, "file", "%v", err)
-		return problems
-	case !s.json():
-		s.out.printf("%s %s\n", s.out.paint(green, "ok"), file)
-	}
-	return loaded.Warnings
+	return problems
 }
 
 func (s *session) graphCommand() *cobra.Command {

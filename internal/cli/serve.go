@@ -19,6 +19,8 @@ import (
 	"github.com/baton/baton/internal/server"
 )
 
+const defaultGrace = 20 * time.Second
+
 type serveOptions struct {
 	server.Config
 	configFile string
@@ -32,8 +34,8 @@ func (s *session) serveCommand() *cobra.Command {
 		Use:   "serve [FILE...]",
 		Short: "Run the daemon, with its HTTP APIs",
 		Long: `Run the daemon. It takes up interrupted runs, fires timers and schedules, and
-answers Baton's API (/api/v1) and Precursor's (/api), which /openapi.json describes.
-The workflows of the config and of each FILE can be started by name.
+answers Baton's API (/api/v1) and Precursor's (/api), which /openapi.json describes,
+and MCP (/mcp). The workflows of the config and of each FILE can be started by name.
 
 A request needs the token in BATON_TOKEN or, if that is not set, the one that is
 made in the data directory.`,
@@ -49,7 +51,7 @@ made in the data directory.`,
 	flags.StringVar(&o.Address, "listen", "127.0.0.1:8642", "the `ADDRESS` to listen on")
 	flags.BoolVar(&o.noAuth, "no-auth", false, "ask for no token; only on loopback")
 	flags.StringArrayVar(&o.Hosts, "allow-host", nil, "also answer to this `NAME[:PORT]`, beside localhost and addresses")
-	flags.DurationVar(&o.Grace, "grace", 20*time.Second, "how long a shutdown waits for the calls and commands in flight")
+	flags.DurationVar(&o.Grace, "grace", defaultGrace, "how long a shutdown waits for the calls and commands in flight")
 	flags.BoolVarP(&s.verbose, "verbose", "v", false, "log each request too")
 	budgetFlag(cmd, &o.Budget, "park each run when it has spent this many `USD` (default 25)")
 	payerFlags(cmd, &o.payer)
@@ -58,6 +60,7 @@ made in the data directory.`,
 
 func (s *session) serve(ctx context.Context, o serveOptions, files []string) (err error) {
 	o.App, o.Log, o.Version = s.app, s.logger(), version()
+	o.Offer = app.Source{Config: o.configFile, Payer: o.payer}
 	if o.Grace < 0 {
 		return errors.New("--grace cannot be negative")
 	}

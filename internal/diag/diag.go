@@ -112,6 +112,17 @@ func (l List) Sorted() List {
 	return slices.CompactFunc(sorted, func(a, b *Diagnostic) bool { return a.String() == b.String() })
 }
 
+// Masked returns a copy, never nil, whose texts have been through mask.
+func (l List) Masked(mask func(string) string) List {
+	masked := make(List, len(l))
+	for i, original := range l {
+		d := *original
+		d.File, d.Message, d.Hint, d.Excerpt = mask(d.File), mask(d.Message), mask(d.Hint), mask(d.Excerpt)
+		masked[i] = &d
+	}
+	return masked
+}
+
 func (l List) Error() string {
 	lines := make([]string, len(l))
 	for i, d := range l {

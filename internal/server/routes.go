@@ -35,8 +35,13 @@ func (s *server) handler(closing context.Context) (http.Handler, error) {
 		return Health{"ok"}, nil
 	})
 	routes.guarded.Handle("GET /metrics", s.metrics.Handler())
+	tools, err := s.mcpHandler(closing)
+	if err != nil {
+		return nil, err
+	}
+	routes.guarded.Handle("POST /mcp", tools)
 	precursor.Register(api, s.desk, s.store)
-	err := v1.Register(api, s.App, s.desk, s.store, append([]*app.Loaded{s.Config.Config}, s.Files...))
+	err = v1.Register(api, s.App, s.desk, s.store, append([]*app.Loaded{s.Config.Config}, s.Files...))
 	return s.observed(routes), err
 }
 

@@ -32,6 +32,8 @@ type Config struct {
 	// can be started by name.
 	Config *app.Loaded
 	Files  []*app.Loaded
+	// Offer has the config and the payer of what is started over MCP.
+	Offer app.Source
 	// Budget, if set, is that of a run whose request has none.
 	Budget journal.Money
 

@@ -20,6 +20,10 @@ import (
 // MessagesKey is the output that holds the conversation, if it is kept.
 const MessagesKey = "messages"
 
+// IDPart is the part that records the session's id, for those who follow a turn that
+// has not ended.
+const IDPart = "session"
+
 // An Action gives {sessionId, text} or, with a schema, {sessionId, output}.
 type Action struct {
 	agent.Agent
@@ -107,6 +111,9 @@ func (e *effect) Perform(ctx context.Context, task program.Task) (any, error) {
 		}
 		t.id = value.Text(value.Get(e.Earlier, "sessionId"))
 		t.Follow(messages)
+	}
+	if _, err := program.Record(task, IDPart, func() (string, error) { return t.id, nil }); err != nil {
+		return nil, err
 	}
 	key, answer, err := t.take(ctx, e.Prompt)
 	if err != nil {

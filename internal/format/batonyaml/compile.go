@@ -121,10 +121,7 @@ func configure(files *source.Set, options Options) (*compiler, error) {
 
 func (c *compiler) result(p *program.Program) (*Result, error) {
 	masker := secret.NewMasker(append(c.secrets, slices.Collect(maps.Values(c.files.Vars))...)...)
-	for _, d := range c.problems {
-		d.File, d.Message, d.Hint, d.Excerpt = masker.Text(d.File), masker.Text(d.Message), masker.Text(d.Hint), masker.Text(d.Excerpt)
-	}
-	problems := c.problems.Sorted()
+	problems := c.problems.Masked(masker.Text).Sorted()
 	if problems.Errors() > 0 {
 		return nil, problems
 	}

@@ -19,6 +19,9 @@ import (
 
 const defaultEscalation = 5 * time.Minute
 
+// TurnID ends the path of the work of an agent step whose session may go on.
+const TurnID = "turn"
+
 func continuedIn(m *manifest.Workflow) map[*manifest.Step]bool {
 	continued := map[*manifest.Step]bool{}
 	for s := range m.All() {
@@ -41,7 +44,7 @@ func (f *flow) agent(n *program.Node, s *manifest.Step) {
 	f.allowQuestions(action, s.Session.Policy)
 	turn := n
 	if action.Keeps { // the messages are for the next turn, and no part of the step's outputs
-		turn = &program.Node{ID: "turn", Slot: sessionSlot(opener)}
+		turn = &program.Node{ID: TurnID, Slot: sessionSlot(opener)}
 		n.Body, n.Shape = &program.Block{Steps: []*program.Node{turn}}, func(result any, _ program.Scope) any {
 			outputs, _ := result.(map[string]any)
 			outputs = maps.Clone(outputs)

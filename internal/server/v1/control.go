@@ -41,6 +41,7 @@ type Resumption struct {
 	_ struct{} `additionalProperties:"false"`
 	Actor
 	Note string `json:"note,omitempty" doc:"An answer or guidance for the agent."`
+	Step string `json:"step,omitempty" doc:"The path of the one question to answer. By default, all that are open get the note."`
 	Budget
 }
 
@@ -94,7 +95,7 @@ func (h *handlers) registerControls(api rest.API) {
 		return h.app.Pause(ctx, id, a.name(), unwatched)
 	})
 	control(api, h, "resume", "Go on with a paused, blocked or interrupted run", func(ctx context.Context, id string, r Resumption) error {
-		return h.app.Resume(ctx, id, app.Resumption{Who: r.name(), Note: r.Note, Budget: journal.Dollars(r.Dollars)}, unwatched)
+		return h.app.Resume(ctx, id, app.Resumption{Who: r.name(), Note: r.Note, Step: r.Step, Budget: journal.Dollars(r.Dollars)}, unwatched)
 	})
 	control(api, h, "cancel", "End a run", func(ctx context.Context, id string, a Actor) error {
 		return h.app.Cancel(ctx, id, a.name(), unwatched)
