@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -10,8 +9,8 @@ import (
 )
 
 // mcpHandler answers MCP over streamable HTTP. It keeps no sessions, since the tools
-// have no state, so a client goes on across a restart.
-func (s *server) mcpHandler(closing context.Context) (http.Handler, error) {
+// have no state, so no stream holds up a shutdown, and a client goes on after a restart.
+func (s *server) mcpHandler() (http.Handler, error) {
 	tools, err := assistant.New(assistant.Config{App: s.App, Offer: s.Offer, Secrets: s.Config.Config.Secrets, Version: s.Version})
 	if err != nil {
 		return nil, err
@@ -21,13 +20,7 @@ func (s *server) mcpHandler(closing context.Context) (http.Handler, error) {
 		DisableLocalhostProtection: true, // the guard has checked Host, and knows the names that are allowed
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Method") == "subscriptions/listen" { // the one request that never ends by itself
-			ctx, stop := context.WithCancel(r.Context())
-			defer stop()
-			defer context.AfterFunc(closing, stop)()
-			r = r.WithContext(ctx)
-		}
-		r.Header.Set("Content-Type", "application/json")
+		r.Header.Set("Content-Type", "application/json") // which the other routes need removed
 		handler.ServeHTTP(w, r)
 	}), nil
 }

@@ -35,7 +35,7 @@ func (s *server) handler(closing context.Context) (http.Handler, error) {
 		return Health{"ok"}, nil
 	})
 	routes.guarded.Handle("GET /metrics", s.metrics.Handler())
-	tools, err := s.mcpHandler(closing)
+	tools, err := s.mcpHandler()
 	if err != nil {
 		return nil, err
 	}

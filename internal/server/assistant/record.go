@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/app"
@@ -133,8 +134,14 @@ func statusOf(r *app.Report) string {
 
 // errorCode finds the failure that ended the run, among those that it went past.
 func (v *view) errorCode() string {
+	const badInput = "invalid-input" // which fails a run before it has any record
+	if v.Status != journal.Failed || v.Error == nil {
+		return ""
+	} else if strings.HasPrefix(*v.Error, badInput+":") {
+		return badInput
+	}
 	for _, rec := range slices.Backward(v.records) {
-		if failure := rec.Public().Failure; failure != nil && v.Error != nil && failure.Error() == *v.Error {
+		if failure := rec.Public().Failure; failure != nil && failure.Error() == *v.Error {
 			return failure.Code
 		}
 	}
