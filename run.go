@@ -53,7 +53,7 @@ const (
 )
 
 // Ended reports whether the status is final.
-func (s Status) Ended() bool { return journal.Status(s).Ended() }
+func (s Status) Ended() bool { return s != "" && journal.Status(s).Ended() }
 
 // A Wait is something that a run is waiting for.
 type Wait struct {

@@ -10,6 +10,7 @@ type Step struct {
 
 	Name, Description string
 	// Inputs is the mapping that gives a tool, a transform or a child workflow its input.
+	// It is a map or a struct, or one reference, or a [Literal].
 	Inputs any
 	// OutputSchema is advice: an output that does not fit is noted in the run's log.
 	OutputSchema Schema
@@ -64,7 +65,7 @@ func DefineStep(s Step) (Step, error) {
 	return s, errorOf(problems)
 }
 
-// Literal keeps the strings in v from being read as references, when v is part of a mapping.
+// Literal stands for v itself in a mapping, so that no string in v is read as a reference.
 func Literal(v any) any { return map[string]any{"kind": "literal", "value": v} }
 
 func (s Step) fields(r *renderer) object {

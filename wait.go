@@ -24,8 +24,9 @@ const (
 // error is a [*RunError]. If ctx ends first, the run goes on.
 func (e *Engine) Wait(ctx context.Context, id string, output any) error {
 	var end journal.State
-	err := e.follow(ctx, id, func(left journal.State) (bool, error) {
-		if end = left; end.Status.Ended() {
+	err := e.follow(ctx, id, func(ended *journal.State) (bool, error) {
+		if ended != nil {
+			end = *ended
 			return true, nil
 		}
 		row, err := e.store.Run(ctx, id)
@@ -54,7 +55,7 @@ func (e *Engine) Wait(ctx context.Context, id string, output any) error {
 // ended, or is paused, or waits for something other than time.
 func (e *Engine) WaitIdle(ctx context.Context, id string) (*Run, error) {
 	var run *Run
-	err := e.follow(ctx, id, func(journal.State) (idle bool, err error) {
+	err := e.follow(ctx, id, func(*journal.State) (idle bool, err error) {
 		if run, err = e.inspect(ctx, id); err != nil {
 			return false, err
 		}
@@ -67,22 +68,22 @@ func (e *Engine) WaitIdle(ctx context.Context, id string) (*Run, error) {
 	return run, nil
 }
 
-// follow asks isDone whenever a run may have come to rest. If this engine has just let
-// it go, isDone is told in what state.
-func (e *Engine) follow(ctx context.Context, id string, isDone func(left journal.State) (bool, error)) error {
-	var left journal.State
+// follow asks isDone whenever a run may have come to rest. If this engine has just
+// ended it, isDone is told in what state.
+func (e *Engine) follow(ctx context.Context, id string, isDone func(ended *journal.State) (bool, error)) error {
+	var ended *journal.State
 	for pause := firstPoll; ; pause = min(2*pause, lastPoll) {
 		// Joining comes first, so that no end can fall between the look and the sleep.
 		s, carried := e.runs.join(id)
 		var done bool
 		var poll <-chan time.Time
 		var err error
-		if !carried || left.Status.Ended() {
-			err = e.use(func() (err error) { done, err = isDone(left); return err })
+		if !carried || ended != nil {
+			err = e.use(func() (err error) { done, err = isDone(ended); return err })
 			poll = time.After(pause)
 		}
 		if !done && err == nil {
-			left, err = e.sleep(ctx, s, poll)
+			ended, err = e.sleep(ctx, s, poll)
 		}
 		if e.runs.leave(id, s); done || err != nil {
 			return err
@@ -90,16 +91,19 @@ func (e *Engine) follow(ctx context.Context, id string, isDone func(left journal
 	}
 }
 
-func (e *Engine) sleep(ctx context.Context, s *stretch, poll <-chan time.Time) (journal.State, error) {
+func (e *Engine) sleep(ctx context.Context, s *stretch, poll <-chan time.Time) (ended *journal.State, err error) {
 	select {
 	case <-s.over:
-		return s.state, nil
+		if s.state.Status.Ended() {
+			ended = &s.state
+		}
+		return ended, nil
 	case <-poll:
-		return journal.State{}, nil
+		return nil, nil
 	case <-ctx.Done():
-		return journal.State{}, ctx.Err()
+		return nil, ctx.Err()
 	case <-e.life.Done():
-		return journal.State{}, ErrClosed
+		return nil, ErrClosed
 	}
 }
 
