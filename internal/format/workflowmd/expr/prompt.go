@@ -91,8 +91,8 @@ func (p *prompt) tag(source, mark, name string) {
 		p.open, p.parts = append(p.open, openSection{section, name, p.parts}), nil
 	case last >= 0 && p.open[last].name == name:
 		closed := p.open[last]
-		closed.Body = p.parts
-		p.open, p.parts = p.open[:last], append(closed.before, closed.Section)
+		closed.Body, p.parts = p.parts, closed.before
+		p.open, p.parts = p.open[:last], append(p.parts, closed.Section)
 	default:
 		p.problems.Warnf(p.find(source), rule, "%s closes no section, so it stays as text", source).WithHint("open one with {{#%s}}", name)
 		p.parts = p.parts.with(source)

@@ -27,10 +27,7 @@ type scalar struct {
 }
 
 func (s *scalar) find(text string) diag.Pos {
-	if s.node == nil {
-		return diag.Pos{}
-	}
-	if s.searches++; s.searches > maxSearches || s.node.Pos.File == nil {
+	if s.searches++; s.searches > maxSearches {
 		return s.node.Pos
 	}
 	return s.node.Find(text)

@@ -20,7 +20,7 @@ func (r *router) leadBranch(v *vertex) {
 			r.closeBefore(next, join)
 		}
 		// The steps before the first target are then the arm for when nothing holds.
-		if !r.wired && v.Default.Text == "" && !v.OnlyUndoes {
+		if !r.wired && v.Default.Text == "" {
 			r.closeBefore(targets[0], join)
 			otherwise.to = r.after[v.place]
 		}
