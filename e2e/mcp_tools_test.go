@@ -80,6 +80,7 @@ func TestMCPShapesAndRefusals(t *testing.T) {
 			{"run_file", `{"path":"absent.md"}`, "error~absent.md"},
 			{"run_file", `{"path":"bad.yaml"}`, "error~bad.yaml:1:", "diagnostics.*.hint~command"},
 			{"run_file", `{"path":"bad.yaml","input":[]}`, "error~input"},
+			{"status", `[]`, "error~an object"},
 			{"status", `{}`, "error~runId"},
 			{"list", `{"limit":0}`, "error~limit"},
 			{"validate", `{"text":""}`, "error~fileName"},
@@ -96,7 +97,7 @@ func TestMCPShapesAndRefusals(t *testing.T) {
 		} {
 			c.refuses(row[0], row[1], row[2:]...)
 		}
-		c.call("list", `{}`, "#=1")
+		c.call("list", `null`, "#=1")
 	})
 }
 
@@ -160,6 +161,25 @@ result: { said: $steps.each }`))
 	if got := value.JSON(u.run(0, "runs", run).Steps[0].Outputs); !regexp.MustCompile(`re for ask\[0\].*re for ask\[1\]`).MatchString(got) {
 		t.Errorf("the items gave %s", got)
 	}
+}
+
+func TestMCPShowsLoopsBranchesAndCompensations(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("WORKFLOW.md", mcpManifest(`steps:
+  - { id: do, kind: gate, command: "true", compensation: undo }
+  - { id: twice, kind: loop, while: "$input.n == null", max_iterations: 2, on_max_iterations: continue, steps: [ { id: pass, kind: gate, command: "true" } ] }
+  - { id: choose, kind: branch, default: taken, branches: [ { when: "$input.n == 1", next: left } ] }
+  - { id: left, kind: gate, command: "true" }
+  - { id: taken, kind: gate, command: "false" }
+  - { id: undo, kind: gate, command: "true" }`))
+	u.write("w.yaml", `steps: [ { id: each, for_each: [1], command: ["true"] }, { id: wait, await: go } ]`)
+	c := u.mcp()
+	c.until(c.runFile("."), "status=failed", "stages.0.steps.*.label=do,pass,choose,taken,do:compensate,left", "stages.0.steps.*.status=done,done,done,failed,done,pending")
+	run := c.runFile("w.yaml")
+	c.until(run, "status=awaiting-input", "stages.0.steps.*.label=each[0],wait", `awaitingSuspend.on=["go"]`)
+	c.call(resolveTool, about(run, `"payload":{}`))
+	c.until(run, "status=done")
 }
 
 func TestMCPAnswersRunsOfOtherFormatsAndOrigins(t *testing.T) {

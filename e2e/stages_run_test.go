@@ -106,7 +106,7 @@ func TestSessionOutlastsAKill(t *testing.T) {
 	t.Parallel()
 	u, model := agentUser(t, "", stallsAt(2, echoesLastLine))
 	c := u.mcp()
-	run := c.start(staged("", asking("a", "A?", ""), `{"label":"b","sessionRef":"a","prompt":"B?"}`, `{"label":"c","sessionRef":"a","prompt":"C?"}`))
+	run := c.start(staged("", asking("a", "A?", ""), `{"label":" session a","sessionRef":"a","prompt":"B?"}`, `{"label":"c","sessionRef":"a","prompt":"C?"}`))
 	awaitModelCalls(t, model, 3)
 	c.signal(syscall.SIGKILL)
 	record := u.mcp().until(run, "status=done", "result.sessionIds.#=1")

@@ -54,10 +54,10 @@ func (a *Action) Label() string { return strings.TrimSpace("agent " + a.Model) }
 
 // Check implements [program.Checker]. A refusal is the step's own failure.
 func (a *Action) Check() error {
-	if a.Refusal != nil {
-		return nil
+	if a.Refusal == nil {
+		return a.Agent.Check()
 	}
-	return a.Agent.Check()
+	return nil
 }
 
 // Resolve implements [program.Action].

@@ -34,8 +34,9 @@ func continuedIn(m *manifest.Workflow) map[*manifest.Step]bool {
 	return continued
 }
 
-// sessionSlot holds the latest turn of a session, whichever step took it.
-func sessionSlot(opener *manifest.Step) string { return " session " + opener.ID.Text }
+// sessionSlot holds the latest turn of a session, whichever step took it. A stage's
+// label may be any text, so the slot starts with a byte that no text has.
+func sessionSlot(opener *manifest.Step) string { return "\xffsession " + opener.ID.Text }
 
 func (f *flow) agent(n *program.Node, s *manifest.Step) {
 	opener := cmp.Or(s.Session.Opener, s)

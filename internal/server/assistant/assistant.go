@@ -4,6 +4,7 @@
 package assistant
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -74,14 +75,15 @@ func New(config Config) (*mcp.Server, error) {
 func (h *handlers) serving(input *schema.Schema, handle handler) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		args := map[string]any{}
+		var misfit error
 		if raw := request.Params.Arguments; len(raw) > 0 && value.Decode(raw, &args) != nil {
-			return reply(&refusal{Reason: "the arguments must be an object"}, true), nil
+			misfit = errors.New("the arguments must be an object")
 		}
-		result, err := handle(ctx, args, input.Validate(args))
+		content, err := handle(ctx, args, cmp.Or(misfit, input.Validate(args)))
 		if err != nil {
-			return reply(h.explain(err), true), nil
+			content = h.explain(err)
 		}
-		return reply(result, false), nil
+		return &mcp.CallToolResult{IsError: err != nil, Content: []mcp.Content{&mcp.TextContent{Text: value.JSON(content)}}}, nil
 	}
 }
 
@@ -96,10 +98,6 @@ func taking[Args any](handle func(context.Context, Args) (any, error)) handler {
 		}
 		return handle(ctx, typed)
 	}
-}
-
-func reply(content any, isError bool) *mcp.CallToolResult {
-	return &mcp.CallToolResult{IsError: isError, Content: []mcp.Content{&mcp.TextContent{Text: value.JSON(content)}}}
 }
 
 // A refusal is the content of a reply that is an error.

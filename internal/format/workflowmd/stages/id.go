@@ -26,7 +26,7 @@ func PublicID(run string) string {
 func RunID(public string) string {
 	digits := strings.Replace(strings.TrimPrefix(public, publicPrefix), "-8000-8000-0000", "", 1)
 	raw, err := hex.DecodeString(strings.ReplaceAll(digits, "-", ""))
-	if run := store.IDEncoding.EncodeToString(raw); err == nil && PublicID(run) == public {
+	if run := store.IDEncoding.EncodeToString(raw); err == nil && run != "" && PublicID(run) == public {
 		return run
 	}
 	return public
