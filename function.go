@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/baton/baton/internal/format/workflowmd"
+	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/schema"
 	"github.com/baton/baton/internal/value"
@@ -91,6 +92,10 @@ func newTransform[In, Out any](step string, compute func(In) (Out, error)) *tran
 		return &transform{step, &function{err: errors.New("its function is nil")}}
 	}
 	return &transform{step, newFunction(func(_ context.Context, input In) (Out, error) { return compute(input) })}
+}
+
+func (t *transform) isFor(step *yamldoc.Node) bool {
+	return textOf(step.Get("id")) == t.step && textOf(step.Get("kind")) == "transform"
 }
 
 func (t *transform) addTo(w *Workflow) error {

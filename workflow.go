@@ -81,6 +81,9 @@ func (d *document) commit(uses []Dependency) (*Workflow, error) {
 		if use != nil {
 			err = use.addTo(w)
 		}
+		if t, ok := use.(*transform); ok && head != nil && !slices.ContainsFunc(stepsOf(head), t.isFor) {
+			err = fmt.Errorf("there is no transform step %q", t.step)
+		}
 		if err != nil {
 			problems = append(problems, Problem{Workflow: d.id, Message: err.Error()})
 		}
