@@ -80,7 +80,7 @@ func TestCommitNamesTheStepAndTheField(t *testing.T) {
 func TestCommitRefusesDependenciesThatCannotWork(t *testing.T) {
 	t.Parallel()
 	child := func(uses ...baton.Dependency) *baton.Workflow {
-		return commit(t, baton.DefineWorkflow(baton.Definition{ID: "child", Version: "1.0.0"}).Step(awaiting("wait", "go")), uses...)
+		return commit(t, baton.DefineWorkflow(baton.Definition{ID: "child", Version: "1.0.0"}).Step(awaitGo), uses...)
 	}
 	for want, uses := range map[string][]baton.Dependency{
 		"is nil, or was not made":    {nil, (*baton.Tool)(nil), &baton.Workflow{}},
@@ -93,7 +93,7 @@ func TestCommitRefusesDependenciesThatCannotWork(t *testing.T) {
 		"must be from 1 to 20":       {echo.With(baton.ToolPolicy{Retry: baton.Retry{MaxAttempts: 21}})},
 		`no transform step "nobody"`: {baton.TransformFunc("nobody", func(any) (any, error) { return nil, nil })},
 	} {
-		if _, err := define(awaiting("wait", "go")).Commit(uses...); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := define(awaitGo).Commit(uses...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -128,7 +128,7 @@ func TestDefineStepChecksOnlyTheStep(t *testing.T) {
 func TestTheChainAndTheListGiveOneWorkflow(t *testing.T) {
 	t.Parallel()
 	branch := baton.Branch{Arms: []baton.Arm{{When: "$input.big", Next: "both"}}, Default: "ask"}
-	forks := []baton.Fork{{ID: "left", Steps: steps{call("aa", "echo", 1)}}, {ID: "right", Steps: steps{call("bb", "echo", 2)}}}
+	forks := []baton.Fork{{ID: "left", Steps: steps{call("aa", "echo", nil)}}, {ID: "right", Steps: steps{call("bb", "echo", nil)}}}
 	approval, suspend := baton.Approval{Prompt: "?", Approvers: anyone}, baton.Suspend{Events: []string{"go"}}
 	base := define().Step(call("first", "echo", nil)).Branch("size", branch).Parallel("both", forks...)
 	chained := base.Approval("ask", approval).Suspend("wait", suspend)

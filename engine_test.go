@@ -17,7 +17,7 @@ import (
 func TestErrorsMatchTheirClass(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	w := commit(t, baton.DefineWorkflow(baton.Definition{ID: "flow", Version: "1.0.0", InputSchema: baton.SchemaFor[Quote]()}).Step(awaiting("wait", "go")))
+	w := commit(t, baton.DefineWorkflow(baton.Definition{ID: "flow", Version: "1.0.0", InputSchema: baton.SchemaFor[Quote]()}).Step(awaitGo))
 	e := open(t, t.TempDir(), w)
 	waiting, cancelled := start(t, e, w, Quote{}), start(t, e, w, Quote{})
 	must(t, e.Cancel(ctx, cancelled))
@@ -59,7 +59,7 @@ func TestErrorsMatchTheirClass(t *testing.T) {
 
 func TestARejectionFailsTheRun(t *testing.T) {
 	t.Parallel()
-	w := commit(t, define(call("first", "echo", 1)).Approval("ask", baton.Approval{Prompt: "?", Approvers: []baton.Approver{{UserID: "ada"}}}), echo)
+	w := commit(t, define(call("first", "echo", baton.Literal(1))).Approval("ask", baton.Approval{Prompt: "?", Approvers: []baton.Approver{{UserID: "ada"}}}), echo)
 	e := open(t, t.TempDir(), w)
 	id := start(t, e, w, nil)
 	idle(t, e, id)
@@ -96,7 +96,7 @@ func TestAKeyMakesOneRun(t *testing.T) {
 
 func TestManyRunsAndWaitersLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
-	w := commit(t, define(awaiting("wait", "go"), call("it", "echo", "$input.n")), echo)
+	w := commit(t, define(awaitGo, call("it", "echo", "$input.n")), echo)
 	e := open(t, t.TempDir(), w)
 	var group sync.WaitGroup
 	for n := range 40 {
@@ -117,7 +117,7 @@ func TestWaitingRunsOutliveTheirEngine(t *testing.T) {
 	build := func() *baton.Workflow {
 		return commit(t, define(call("before", "count", nil), asking("ask"), call("after", "count", nil)).
 			Suspend("nap", baton.Suspend{Events: []string{"never"}, Timeout: 300 * time.Millisecond, OnTimeout: "continue"}).
-			Step(call("both", "echo", []string{"$steps.before", "$steps.after"})), count, echo)
+			Step(call("both", "echo", data{"a": "$steps.before", "b": "$steps.after"})), count, echo)
 	}
 	dir, w := t.TempDir(), build()
 	e := open(t, dir, w)
@@ -134,7 +134,7 @@ func TestWaitingRunsOutliveTheirEngine(t *testing.T) {
 	must(t, e.Approve(t.Context(), id, ada))
 	idle(t, e, id)
 	must(t, e.Close(t.Context()))
-	expect(t, open(t, dir, build()), id, "[1,2]")
+	expect(t, open(t, dir, build()), id, `{"a":1,"b":2}`)
 }
 
 func TestCloseLetsAStepFinishOrCutsItOff(t *testing.T) {

@@ -54,11 +54,11 @@ func Example_compensation() {
 	})
 	saying := baton.ToolCall{Tool: "say"}
 	trip, err := baton.DefineWorkflow(baton.Definition{ID: "trip", Version: "1.0.0", Steps: []baton.Step{
-		{ID: "seat", Kind: saying, Inputs: "hold the seat", Compensation: "free-seat"},
-		{ID: "room", Kind: saying, Inputs: "hold the room", Compensation: "free-room"},
+		{ID: "seat", Kind: saying, Inputs: baton.Literal("hold the seat"), Compensation: "free-seat"},
+		{ID: "room", Kind: saying, Inputs: baton.Literal("hold the room"), Compensation: "free-room"},
 		{ID: "pay", Kind: baton.ToolCall{Tool: "pay"}, Retry: baton.Retry{MaxAttempts: 3}},
-		{ID: "free-seat", Kind: saying, Inputs: "free the seat"},
-		{ID: "free-room", Kind: saying, Inputs: "free the room"},
+		{ID: "free-seat", Kind: saying, Inputs: baton.Literal("free the seat")},
+		{ID: "free-room", Kind: saying, Inputs: baton.Literal("free the room")},
 	}}).Commit(say, pay)
 	check(err)
 	ctx := context.Background()

@@ -25,7 +25,7 @@ func TestEachKindRuns(t *testing.T) {
 		Step(baton.Step{ID: "sub", Kind: baton.Subworkflow{Workflow: "grandchild"}}, call("add", "next", data{"N": "$steps.sub"})), grandchild, next)
 	kind := func(k baton.Kind) baton.Step { return baton.Step{ID: "it", Kind: k} }
 	item := steps{call("add", "next", data{"N": "$item"})}
-	arms := steps{call("big", "echo", "big"), call("small", "echo", "small")}
+	arms := steps{call("big", "echo", baton.Literal("big")), call("small", "echo", baton.Literal("small"))}
 	ifBig := []baton.Arm{{When: "$input.n > 3", Next: "big"}}
 	for name, c := range map[string]struct {
 		builder baton.Builder
@@ -33,7 +33,7 @@ func TestEachKindRuns(t *testing.T) {
 	}{
 		"branch":      {define(kind(baton.Branch{Arms: ifBig, Default: "small"})).Step(arms...), `"big"`},
 		"fallthrough": {define(kind(baton.Branch{Arms: ifBig, Default: "small", Fallthrough: true})).Step(arms...), `"small"`},
-		"start":       {baton.DefineWorkflow(baton.Definition{ID: "flow", Version: "1.0.0", Start: "one", Steps: steps{arms[0], {ID: "one", Kind: arms[0].Kind, Inputs: 1, Next: baton.End}, arms[1]}}), `1`},
+		"start":       {baton.DefineWorkflow(baton.Definition{ID: "flow", Version: "1.0.0", Start: "one", Steps: steps{arms[0], {ID: "one", Kind: arms[0].Kind, Inputs: baton.Literal(1), Next: baton.End}, arms[1]}}), `1`},
 		"parallel":    {define().Parallel("it", baton.Fork{ID: "left", Steps: arms[:1]}, baton.Fork{ID: "right", Steps: arms[1:]}), `{"left":"big","right":"small"}`},
 		"map":         {define(kind(baton.Map{Over: "$input.list", Steps: item, Parallelism: baton.Unlimited})), `[2,3]`},
 		"collect":     {define(kind(baton.Map{Over: "$input.mixed", Steps: item, Collect: true}), call("count", "echo", "$steps.it.failed")), `1`},

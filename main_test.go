@@ -18,17 +18,14 @@ type (
 )
 
 var (
-	echo   = baton.DefineTool("echo", func(_ context.Context, v any) (any, error) { return v, nil })
-	anyone = []baton.Approver{{Role: "staff"}}
-	ada    = baton.Decision{Who: "ada"}
+	echo    = baton.DefineTool("echo", func(_ context.Context, v any) (any, error) { return v, nil })
+	anyone  = []baton.Approver{{Role: "staff"}}
+	awaitGo = baton.Step{ID: "wait", Kind: baton.Suspend{Events: []string{"go"}}}
+	ada     = baton.Decision{Who: "ada"}
 )
 
 func call(id, tool string, inputs any) baton.Step {
 	return baton.Step{ID: id, Kind: baton.ToolCall{Tool: tool}, Inputs: inputs}
-}
-
-func awaiting(id, event string) baton.Step {
-	return baton.Step{ID: id, Kind: baton.Suspend{Events: []string{event}}}
 }
 
 func asking(id string) baton.Step {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"regexp"
 	"time"
 
 	"github.com/baton/baton/internal/app"
@@ -133,7 +134,15 @@ func runError(report *app.Report, records []journal.Record) *RunError {
 	for _, rec := range records {
 		if f := rec.Failure; f != nil && f.Error() == e.Message {
 			e.Step, e.Code = string(f.Step), f.Code
+			return e
 		}
+	}
+	if match := routedFailure.FindStringSubmatch(e.Message); match != nil {
+		e.Step, e.Code = match[1], match[2]
 	}
 	return e
 }
+
+// routedFailure reads a failure that is in no record, since it was not a step but its
+// route that failed, as after a rejection.
+var routedFailure = regexp.MustCompile(`^step (\S+): ([a-z_-]+): `)

@@ -55,7 +55,7 @@ func TestValuesSurviveExactly(t *testing.T) {
 	same := baton.DefineTool("same", func(_ context.Context, v awkward) (awkward, error) { return v, nil })
 	w := commit(t, baton.DefineWorkflow(baton.Definition{
 		ID: "flow", Version: "1.0.0", InputSchema: baton.SchemaFor[awkward](), Result: []string{"$steps.given", "$steps.written"},
-		Steps: steps{call("given", "same", "$input"), call("written", "same", want), awaiting("wait", "go")},
+		Steps: steps{call("given", "same", "$input"), call("written", "same", want), awaitGo},
 	}), same)
 	e := open(t, t.TempDir(), w)
 	id := start(t, e, w, want)
@@ -127,7 +127,7 @@ func TestAToolThatPanicsOrOverrunsFailsOnlyItsRun(t *testing.T) {
 	})
 	w := commit(t, define(call("it", "try", "$input.panics")), tool.With(baton.ToolPolicy{Timeout: 20 * time.Millisecond}))
 	e := open(t, t.TempDir(), w)
-	for panics, want := range map[bool]string{true: "oh no", false: "timed out"} {
+	for panics, want := range map[bool]string{true: "oh no", false: "no result within 20ms"} {
 		if err := e.Wait(t.Context(), start(t, e, w, data{"panics": panics}), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -136,7 +136,7 @@ func TestAToolThatPanicsOrOverrunsFailsOnlyItsRun(t *testing.T) {
 
 func TestAToolThatMutatesCanNeedApproval(t *testing.T) {
 	t.Parallel()
-	w := commit(t, baton.DefineWorkflow(baton.Definition{ID: "flow", Version: "1.0.0", Approval: baton.AskOnMutate}).Step(call("it", "echo", "text")),
+	w := commit(t, baton.DefineWorkflow(baton.Definition{ID: "flow", Version: "1.0.0", Approval: baton.AskOnMutate}).Step(call("it", "echo", baton.Literal("text"))),
 		echo.With(baton.ToolPolicy{Mutates: []string{"database:orders"}}))
 	e := open(t, t.TempDir(), w)
 	id := start(t, e, w, nil)

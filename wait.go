@@ -20,8 +20,8 @@ const (
 )
 
 // Wait blocks until a run has ended, through any approvals and events, and decodes its
-// output into the pointer output, unless that is nil. If the run did not complete, the
-// error is a [*RunError]. If ctx ends first, the run goes on.
+// output into the pointer output, unless that is nil. Secrets in it are masked. If the
+// run did not complete, the error is a [*RunError]. If ctx ends first, the run goes on.
 func (e *Engine) Wait(ctx context.Context, id string, output any) error {
 	var end journal.State
 	err := e.follow(ctx, id, func(ended *journal.State) (bool, error) {

@@ -19,11 +19,13 @@ func TestCommandsReachALiveProgram(t *testing.T) {
 	}
 	ctx, u, dir := t.Context(), newUser(t), t.TempDir()
 	u.env = append(u.env, "BATON_HOME="+dir)
-	join := baton.DefineTool("join", func(_ context.Context, words [2]string) (string, error) { return words[0] + " " + words[1], nil })
+	join := baton.DefineTool("join", func(_ context.Context, in struct{ Text, Who string }) (string, error) {
+		return in.Text + " " + in.Who, nil
+	})
 	w, err := baton.DefineWorkflow(baton.Definition{ID: "greet", Version: "1.0.0"}).
 		Approval("ask", baton.Approval{Prompt: "Go on?", Approvers: []baton.Approver{{UserID: "ada"}}}).
 		Suspend("wait", baton.Suspend{Events: []string{"word"}}).
-		Step(baton.Step{ID: "join", Kind: baton.ToolCall{Tool: "join"}, Inputs: []string{"$steps.wait.text", "$steps.ask.who"}}).
+		Step(baton.Step{ID: "join", Kind: baton.ToolCall{Tool: "join"}, Inputs: map[string]string{"Text": "$steps.wait.text", "Who": "$steps.ask.who"}}).
 		Commit(join)
 	must(err)
 	engine, err := baton.Open(ctx, baton.Config{DataDir: dir, Workflows: []*baton.Workflow{w}, Env: []string{}, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})

@@ -53,7 +53,9 @@ func TestAgentsNeedTheModels(t *testing.T) {
 		t.Errorf("without the models, Start gave %v", err)
 	}
 
-	config.Models = models.All()
+	if config.Models = models.All(); len(config.Models.APIs()) != 3 {
+		t.Errorf("the APIs are %v", config.Models.APIs())
+	}
 	e, w = triage(t, "openai", config)
 	id, err := e.Start(t.Context(), w, map[string]string{"report": "the site is down"}, nil)
 	must(t, err)
@@ -68,7 +70,7 @@ func TestARunWaitsAtItsBudgetUntilItIsResumed(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "baton.yaml")
 	text := "runtimes: { local: { use: openai, base_url: '" + newModel(t).URL + "', models: { default: small } } }\n" +
-		"prices: { small: { input: 10000, output: 0 } }\n"
+		"pricing: { default: { input: 10000, output: 0 } }\n"
 	must(t, os.WriteFile(file, []byte(text), 0o600))
 	e, w := triage(t, "local", baton.Config{Models: models.All(), ConfigFile: file, Env: []string{}})
 	id, err := e.Start(t.Context(), w, nil, &baton.StartOptions{BudgetUSD: 0.5})
