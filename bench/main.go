@@ -57,7 +57,7 @@ func main() {
 func (b bench) path(name string) string { return filepath.Join(string(b), name) }
 
 func (b bench) run() error {
-	for _, build := range [][]string{{"-o", string(b), "./baton", "./dbos", "./bare", "./empty"}, {"-C", "..", "-o", b.path("cli"), "./cmd/baton"}} {
+	for _, build := range [][]string{{"-o", string(b), "./baton", "./embedded", "./dbos", "./bare", "./empty"}, {"-C", "..", "-o", b.path("cli"), "./cmd/baton"}} {
 		if out, err := exec.Command("go", append([]string{"build"}, build...)...).CombinedOutput(); err != nil {
 			return fmt.Errorf("build: %w\n%s", err, out)
 		}
@@ -73,7 +73,7 @@ func (b bench) run() error {
 	for _, more := range []struct {
 		name string
 		run  func() error
-	}{{"H1", b.overHTTP}, {"H2", b.atScale}} {
+	}{{"F1", b.byFormat}, {"H1", b.overHTTP}, {"H2", b.atScale}} {
 		if wanted(more.name) {
 			if err := more.run(); err != nil {
 				return fmt.Errorf("%s: %w", more.name, err)
@@ -87,27 +87,20 @@ func (b bench) run() error {
 
 func wanted(name string) bool { return *only == "" || strings.Contains(*only, name) }
 
-// compare prints one row. The contenders take turns, so that a busy moment on
-// the machine falls on them all, and DBOS is shown at its best setting.
+// compare prints one row. DBOS is shown at its best setting.
 func (b bench) compare(s spec) error {
 	contenders := [][]string{{"baton"}, {"bare"}, {"dbos", "-connections=1"}, {"dbos", "-connections=8"}}
 	if *postgres != "" && s.name != "W5" { // waiting runs would be left in that database
 		contenders = append(contenders, []string{"dbos", "-postgres=" + *postgres})
 	}
-	results := make([][]workload.Result, len(contenders))
-	for range *rounds {
-		for i, contender := range contenders {
-			result, err := b.measure(s.name, contender)
-			if err != nil {
-				return fmt.Errorf("%s: %w", contender[0], err)
-			}
-			results[i] = append(results[i], result)
-		}
+	medians, err := b.medians(s.name, contenders)
+	if err != nil {
+		return err
 	}
-	baton, bare, dbos := median(results[0]), median(results[1]), median(results[2])
-	for _, other := range results[3:] {
-		if m := median(other); m.Figure > dbos.Figure == s.moreIsBest {
-			dbos = m
+	baton, bare, dbos := medians[0], medians[1], medians[2]
+	for _, other := range medians[3:] {
+		if other.Figure > dbos.Figure == s.moreIsBest {
+			dbos = other
 		}
 	}
 	syncs := ""
@@ -117,6 +110,39 @@ func (b bench) compare(s spec) error {
 	fmt.Printf("| %s: %s | %s | %s | %s | %s | %s | %s |\n", s.name, s.title,
 		figure(baton), figure(bare), figure(dbos), s.ratio(baton, dbos), s.ratio(baton, bare), syncs)
 	return nil
+}
+
+// byFormat sets the ways to write a workflow side by side.
+func (b bench) byFormat() error {
+	fmt.Println("\n| F1 | Go API | WORKFLOW.md | Baton YAML | WORKFLOW.md against Go | YAML against Go |\n|---|--:|--:|--:|--:|--:|")
+	for _, s := range specs[:3] {
+		medians, err := b.medians(s.name, [][]string{{"embedded"}, {"embedded", "-manifest"}, {"baton"}})
+		if err != nil {
+			return err
+		}
+		api, manifest, yaml := medians[0], medians[1], medians[2]
+		fmt.Printf("| %s: %s | %s | %s | %s | %s | %s |\n", s.name, s.title,
+			figure(api), figure(manifest), figure(yaml), s.ratio(manifest, api), s.ratio(yaml, api))
+	}
+	return nil
+}
+
+// medians has the contenders take turns, so that a busy moment on the machine falls on them all.
+func (b bench) medians(name string, contenders [][]string) (medians []workload.Result, err error) {
+	results := make([][]workload.Result, len(contenders))
+	for range *rounds {
+		for i, contender := range contenders {
+			result, err := b.measure(name, contender)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", contender[0], err)
+			}
+			results[i] = append(results[i], result)
+		}
+	}
+	for _, each := range results {
+		medians = append(medians, median(each))
+	}
+	return medians, nil
 }
 
 func (b bench) measure(name string, contender []string) (workload.Result, error) {
