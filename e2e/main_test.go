@@ -102,7 +102,13 @@ func (u *user) command(args ...string) *exec.Cmd {
 
 func (u *user) start(args ...string) *process {
 	u.t.Helper()
+	return u.startProgram(binary, args...)
+}
+
+func (u *user) startProgram(path string, args ...string) *process {
+	u.t.Helper()
 	p := &process{t: u.t, cmd: u.command(args...)}
+	p.cmd.Path = path
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		u.t.Fatal(err)
