@@ -112,11 +112,12 @@ func (a *App) LoadConfig(file string, payer Payer) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file == "" {
+	switch {
+	case file == "":
 		files.Main = ""
-	} else if workflowmd.Is(files) {
+	case workflowmd.Is(files):
 		return nil, fmt.Errorf("%s is a workflow, and not a config: name it as a FILE", file)
-	} else if isPipeline(files) {
+	case isPipeline(files):
 		return nil, fmt.Errorf("%s is a pipeline, and not a config: import it through the API", file)
 	}
 	return a.compile(a.newPin(files, payer))

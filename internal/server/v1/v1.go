@@ -134,11 +134,12 @@ func (h *handlers) fromFile(name string) Workflow {
 	file := h.files[name]
 	w := file.Program.Entries[name]
 	shown := Workflow{ID: name, Name: name, Format: "baton", Description: file.Secrets.Text(w.Description), Inputs: []Input{}}
-	if file.Pipeline != nil {
+	switch {
+	case file.Pipeline != nil:
 		shown.Format = "pipeline"
-	} else if file.Flow != nil && file.Flow.Stages != nil {
+	case file.Flow != nil && file.Flow.Stages != nil:
 		shown.Format = "stages"
-	} else if file.Flow != nil {
+	case file.Flow != nil:
 		shown.Format = "workflow.md"
 	}
 	for _, in := range w.Inputs {
