@@ -47,6 +47,8 @@ type Source struct {
 	Strict         bool
 	// OverMCP marks the runs as an assistant's.
 	OverMCP bool
+
+	converting bool
 }
 
 // A Loaded is a compiled file, from which any number of runs can be started.
@@ -102,6 +104,11 @@ func (a *App) load(from Source) (*Loaded, error) {
 	}
 	p := a.newPin(files, from.Payer)
 	p.Code, p.CacheKey, p.OverMCP, p.strict = from.Code, from.CacheKey, from.OverMCP, from.Strict
+	if p.converting = from.converting; p.converting {
+		if err := checkConvertible(files); err != nil {
+			return nil, err
+		}
+	}
 	return a.compile(p)
 }
 
@@ -215,6 +222,7 @@ func (a *App) readFlow(l *Loaded, options batonyaml.Options) error {
 	var problems diag.List
 	l.Flow = workflowmd.Compile(p.Files, l.Program, workflowmd.Options{
 		Offer: l.Offer, Env: a.config.Env, Scratch: filepath.Join(home, "scratch"), CacheKey: p.CacheKey, Strict: p.strict, Code: code,
+		Converting: p.converting,
 	}, &problems)
 	if l.Warnings = append(l.Warnings, problems.Masked(l.Secrets.Text)...).Sorted(); l.Flow == nil {
 		return l.Warnings

@@ -19,10 +19,10 @@ type pin struct {
 	// Stored is set for a pipeline from the catalog. Files are then only its config.
 	Stored *pipeline.Pipeline `json:"stored,omitempty"`
 	// Code, if set, is the "id@version" under which a Go program registers its functions.
-	Code     string `json:"code,omitempty"`
-	CacheKey string `json:"cache_key,omitempty"`
-	OverMCP  bool   `json:"over_mcp,omitempty"`
-	strict   bool
+	Code               string `json:"code,omitempty"`
+	CacheKey           string `json:"cache_key,omitempty"`
+	OverMCP            bool   `json:"over_mcp,omitempty"`
+	strict, converting bool
 	Payer
 	// FallbackModel is BATON_MODEL, which yields to the file's own default.
 	FallbackModel string         `json:"fallback_model,omitempty"`

@@ -137,7 +137,7 @@ Wherever RUN is asked for, give a run's id, the start of it, or "last".`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Workflows:", []*cobra.Command{s.runCommand(), s.validateCommand(), s.graphCommand()}},
+		{"Workflows:", []*cobra.Command{s.runCommand(), s.validateCommand(), s.graphCommand(), s.convertCommand()}},
 		{"Look at runs:", []*cobra.Command{s.runsCommand(), s.logsCommand()}},
 		{"Answer a run:", []*cobra.Command{s.decideCommand(true), s.decideCommand(false), s.signalCommand()}},
 		{"Control a run:", []*cobra.Command{s.pauseCommand(), s.resumeCommand(), s.cancelCommand(), s.retryCommand()}},

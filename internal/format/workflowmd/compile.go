@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/action/agent"
+	"github.com/baton/baton/internal/action/driver"
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/source"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
@@ -36,6 +37,8 @@ type Options struct {
 	// Strict holds the files to the published spec.
 	Strict bool
 	Code   Code
+	// Converting says that the program will not run, so a transform needs no code.
+	Converting bool
 }
 
 // Code is what a Go program adds to manifests.
@@ -58,6 +61,20 @@ type Result struct {
 	// Workspace is the folder in which its tools were looked for.
 	Workspace string
 	Secrets   []string
+	// Children holds the workflows that are called, at any depth, by the id that calls
+	// them. Settled has each step of them all, by its id.
+	Children map[string]*manifest.Workflow
+	Settled  map[manifest.Name]Settled
+}
+
+// Settled is what the compiler has worked out for a step from several files.
+type Settled struct {
+	// Tool, Timeout and Retry are those of a tool step.
+	Tool    *driver.Tool
+	Timeout time.Duration
+	Retry   *manifest.Retry
+	// Question, if set, is what a person must agree to before the step runs.
+	Question string
 }
 
 // Is reports whether the main file of a set is a manifest or stages.
@@ -75,6 +92,8 @@ type compiler struct {
 	workspace string
 	tools     *tools.Catalog
 	secrets   []string
+	children  map[string]*manifest.Workflow
+	settled   map[manifest.Name]Settled
 	// compiled holds each workflow by its file: nil if that has mistakes.
 	compiled map[string]*program.Workflow
 	index    map[string]string // the workspace's files, by id
@@ -86,7 +105,8 @@ func Compile(files *source.Set, into *program.Program, options Options, problems
 	c := &compiler{Options: options, files: files, problems: problems, limits: into.Limits, compiled: map[string]*program.Workflow{}}
 	c.workspace = c.findWorkspace()
 	c.tools = tools.Open(files, tools.Options{Workspace: c.workspace, Env: c.Env, Funcs: c.Code.Tools, Strict: c.Strict}, problems)
-	result := &Result{Workspace: c.workspace}
+	c.children, c.settled = map[string]*manifest.Workflow{}, map[manifest.Name]Settled{}
+	result := &Result{Workspace: c.workspace, Children: c.children, Settled: c.settled}
 	if isMarkdown(files.Main) {
 		result.Manifest = c.read(files.Main)
 	} else if result.Stages = stages.Read(files.Tree(files.Main, problems), problems); result.Stages != nil {

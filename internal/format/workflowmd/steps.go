@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton/baton/internal/action/cache"
+	"github.com/baton/baton/internal/action/driver"
 	"github.com/baton/baton/internal/format/workflowmd/expr"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
 	"github.com/baton/baton/internal/program"
@@ -35,7 +36,8 @@ func (f *flow) node(s *manifest.Step) *program.Node {
 		f.control(n, s)
 	}
 	if asks(class, false) {
-		n.Consent = program.Constant(program.Question{Prompt: fmt.Sprintf("Run the %s step %q?", s.Kind, s.ID.Text)})
+		prompt := fmt.Sprintf("Run the %s step %q?", s.Kind, s.ID.Text)
+		n.Consent, f.settled[s.ID] = program.Constant(program.Question{Prompt: prompt}), Settled{Question: prompt}
 	}
 	return n
 }
@@ -62,8 +64,11 @@ func (f *flow) tool(n *program.Node, s *manifest.Step) {
 	if s.Timeout > 0 {
 		timeout = min(s.Timeout, cmp.Or(timeout, s.Timeout))
 	}
-	n.Body = &program.Do{Action: f.cached(s, tool.Action(input)), Timeout: timeout}
-	n.Retry = retryOf(cmp.Or(s.Retry, tool.Retry, f.Retry))
+	action, settled := tool.Action(input), Settled{Timeout: timeout, Retry: cmp.Or(s.Retry, tool.Retry, f.Retry)}
+	if call, ok := action.(*driver.Action); ok {
+		settled.Tool = call.Tool
+	}
+	n.Body, n.Retry, f.settled[s.ID] = &program.Do{Action: f.cached(s, action), Timeout: timeout}, retryOf(settled.Retry), settled
 	if mutates := len(tool.Mutates) > 0; !asks(cmp.Or(s.Approval, f.Approval), mutates) && !asks(tool.Approval, mutates) {
 		return
 	}
@@ -71,6 +76,8 @@ func (f *flow) tool(n *program.Node, s *manifest.Step) {
 	if len(tool.Mutates) > 0 {
 		prompt += " It changes " + strings.Join(tool.Mutates, ", ") + "."
 	}
+	settled.Question = prompt
+	f.settled[s.ID] = settled
 	n.Consent = func(scope program.Scope) (program.Question, error) {
 		given, _ := input(scope)
 		return program.Question{Prompt: prompt, Show: []any{given}}, tool.Validate(given)
@@ -163,7 +170,7 @@ func (f *flow) call(n *program.Node, s *manifest.Step) {
 
 func (f *flow) transform(n *program.Node, s *manifest.Step) {
 	compute, input := f.Code.Transforms[TransformKey(f.ID.Text, s.ID.Text)], valueOf(s.Inputs)
-	if compute == nil {
+	if compute == nil && !f.Converting {
 		f.problems.Errorf(s.ID.Pos, "unsupported", "the transform %q needs code: its entry module, which Baton cannot run, or a Go function", s.ID.Text)
 	}
 	n.Body = &program.Compute{Label: "transform", Value: func(scope program.Scope) (any, error) {

@@ -55,6 +55,7 @@ func (c *compiler) child(id manifest.Name) *program.Workflow {
 	if _, seen := c.compiled[file]; !seen {
 		c.compiled[file] = nil
 		if m := c.read(file); m != nil {
+			c.children[id.Text] = m
 			c.workflow(file, m, nil)
 		}
 	}
