@@ -13,6 +13,10 @@ func (r *run) consent(ctx context.Context, v visit) error {
 	if v.node.Consent == nil || r.salvage != nil {
 		return nil
 	}
+	// Whatever has run out since, the steps inside must be walked for what they owe.
+	if decision, _ := r.inbox.decision(v.path.Ask(0)); decision.Request == journal.Approve {
+		return nil
+	}
 	q, err := evaluate(r, v, v.node.Consent)
 	if err != nil {
 		return err

@@ -136,7 +136,7 @@ func ending(y yield, path journal.Path, err error) journal.Body {
 func exitOf(body journal.Body) error {
 	switch {
 	case body.Expired != "":
-		return &expiry{clock: body.Expired, message: body.Failure.Message, final: body.Failure.Final}
+		return &expiry{cancels: body.Status == journal.Cancelled, clock: body.Expired, message: body.Failure.Message, final: body.Failure.Final}
 	case body.Failure != nil:
 		return body.Failure
 	case body.Status == journal.Cancelled, body.Status == journal.Stopped:

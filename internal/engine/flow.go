@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
@@ -39,6 +40,11 @@ func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal
 		if i, err = r.next(visit{frame: f.tracked(), node: n, path: at}, i); err != nil {
 			return nil, err
 		}
+		// Stand-ins never change, so with no trail to count by, a rehearsal would go round for ever.
+		if r.rehearsal != nil && b.Trail == "" && i < len(visits) && visits[i] > 0 {
+			r.log.note(journal.Log, at, 0, journal.Body{Text: "would go back to " + b.Steps[i].ID})
+			break
+		}
 	}
 	for i := 0; i < len(visits) && b.Accounts && !f.replaying; i++ {
 		if visits[i] == 0 {
@@ -50,18 +56,21 @@ func (r *run) block(ctx context.Context, f frame, b *program.Block, path journal
 
 // next returns the index of the step that runs after v.
 func (r *run) next(v visit, following int) (int, error) {
-	for _, jump := range v.node.Next {
-		switch {
-		case !jump.When.Test(v):
-		case jump.Fail != nil:
-			return 0, r.failure(v.path, jump.Fail(v))
-		case jump.Cancel != "":
-			return 0, r.halt(v, journal.Cancelled, jump.Cancel)
-		default:
-			return jump.To, nil
-		}
+	taken := slices.IndexFunc(v.node.Next, func(jump program.Jump) bool { return jump.When.Test(v) })
+	if taken < 0 {
+		return following, nil
 	}
-	return following, nil
+	jump := v.node.Next[taken]
+	if jump.Fail == nil && jump.Cancel == "" {
+		return jump.To, nil
+	}
+	if r.salvage != nil {
+		r.salvage.deadEnd(v)
+	}
+	if jump.Fail != nil {
+		return 0, r.failure(v.path, jump.Fail(v))
+	}
+	return 0, r.halt(v, journal.Cancelled, jump.Cancel)
 }
 
 func (r *run) branch(ctx context.Context, v visit, b *program.Branch) (any, error) {

@@ -66,7 +66,7 @@ func newHistory(j Journal, records []journal.Record, secrets *secret.Masker, obs
 	h := &history{
 		journal: j, secrets: secrets, observe: observe, broken: broken,
 		index: make(map[recordKey]*journal.Record, len(records)), young: map[journal.Path]*journal.Record{},
-		unsure: unsure{}, doubts: doubts{}, lastWait: func() error { return nil },
+		unsure: unsure{}, doubts: doubts{}, waits: holds{anyWait: true}, lastWait: func() error { return nil },
 	}
 	for i := range records {
 		h.remember(&records[i])

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"github.com/baton/baton/internal/journal"
@@ -15,20 +14,38 @@ type hold struct {
 }
 
 type holds struct {
-	// anyWait takes every wait for a hold. An answer then ends one too.
+	// anyWait takes every wait for a hold, the pause between attempts too.
 	anyWait bool
 	all     []*hold                // in the order in which they began
 	open    map[journal.Path]*hold // by the path of the step
 }
 
+func (hs *holds) begins(rec *journal.Record) bool {
+	if hs.anyWait {
+		return rec.Kind == journal.Wait || rec.Kind == journal.Retry && rec.Span > 0
+	}
+	return rec.Kind == journal.Wait && journal.IsHold(rec.Name)
+}
+
+// ends reports whether a record of the held step ends the hold.
+func (hs *holds) ends(held *hold, rec *journal.Record) bool {
+	switch rec.Kind {
+	case journal.Wait, journal.Release, journal.Retry, journal.Result:
+		return true
+	case journal.Mail:
+		return rec.Path == held.wait.Path
+	default:
+		return rec.Kind == journal.Start && held.wait.Kind == journal.Retry
+	}
+}
+
 func (hs *holds) add(rec *journal.Record) {
-	begins := rec.Kind == journal.Wait && (hs.anyWait || journal.IsHold(rec.Name))
+	begins := hs.begins(rec)
 	if !begins && len(hs.open) == 0 {
 		return
 	}
 	step := rec.Path.Waiter()
-	ends := slices.Contains([]journal.Kind{journal.Wait, journal.Release, journal.Retry, journal.Result}, rec.Kind)
-	if old := hs.open[step]; old != nil && (ends || rec.Kind == journal.Mail && hs.anyWait && rec.Path == old.wait.Path) {
+	if old := hs.open[step]; old != nil && hs.ends(old, rec) {
 		old.end = rec.Time
 		delete(hs.open, step)
 	}

@@ -24,8 +24,10 @@ func TestReplayEqualsOneRun(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		yaml := randomWorkflow(t)
 		t.Log(yaml)
+		guarded := rapid.Uint().Draw(t, "guarded")
+		fresh := func(t *rapid.T) *world { return newWorld(t, yaml).guard(guarded) }
 		rapid.SyncTest(t, func(t *rapid.T) {
-			whole := newWorld(t, yaml)
+			whole := fresh(t)
 			play(whole, nil)
 			n := len(whole.records())
 
@@ -33,18 +35,17 @@ func TestReplayEqualsOneRun(t *testing.T) {
 			const most = 12
 			for i := range min(n, most) {
 				at := i*n/min(n, most) + rapid.IntRange(0, (n-1)/most).Draw(t, "offset")
-				compare(t, whole, yaml, []stop{{at, rapid.Bool().Draw(t, "clean")}})
+				compare(t, whole, fresh(t), []stop{{at, rapid.Bool().Draw(t, "clean")}})
 			}
 			stops := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) stop {
 				return stop{rapid.IntRange(0, n/2).Draw(t, "after"), rapid.Bool().Draw(t, "clean")}
 			}), 2, 8).Draw(t, "stops")
-			compare(t, whole, yaml, stops)
+			compare(t, whole, fresh(t), stops)
 		})
 	})
 }
 
-func compare(t *rapid.T, whole *world, yaml string, stops []stop) {
-	broken := newWorld(t, yaml)
+func compare(t *rapid.T, whole, broken *world, stops []stop) {
 	play(broken, stops)
 	if diff := cmp.Diff(outcome(whole), outcome(broken)); diff != "" {
 		t.Fatalf("after the stops %v (-whole +broken):\n%s", stops, diff)
@@ -145,7 +146,7 @@ func (f *fragile) Settle(state journal.State) error {
 }
 
 // people answer each wait a little after it is recorded. They reject the first
-// round of an approval that asks them to.
+// round of an approval that asks them to, and refuse consent likewise.
 type people struct {
 	world    *world
 	answered map[journal.Path]bool
@@ -160,7 +161,7 @@ func (p *people) see(rec journal.Record) {
 	m := journal.Message{Request: journal.Approve, Wait: rec.Path, Who: "ada", Note: string(rec.Path)}
 	if rec.Name == journal.ForEvent {
 		m = journal.Message{Request: journal.Signal, Event: rec.Text, Payload: rec.Text}
-	} else if rec.Text == "reject" && strings.HasSuffix(string(rec.Path), rec.Path.ID()) {
+	} else if rec.Text == "refuse" || rec.Text == "reject" && strings.HasSuffix(string(rec.Path), rec.Path.ID()) {
 		m.Request = journal.Reject
 	}
 	p.tasks.Go(func() {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/baton/baton/internal/journal"
+	"github.com/baton/baton/internal/program"
 )
 
 // A Plan says what a retry takes over from the run before it.
@@ -38,17 +39,18 @@ func Salvage(ctx context.Context, spec Run, old []journal.Record, from string) (
 	}
 	spec.Observe, spec.Reap, spec.Secrets = nil, nil, spec.Secrets.With(secretsIn(old))
 	past := newPast(old)
-	undone := map[journal.Path]bool{}
+	unfit := map[journal.Path]bool{}
 	for {
-		s := &salvage{past: past, from: from, undone: undone}
+		s := &salvage{past: past, from: from, unfit: unfit, deadEnds: map[journal.Path]bool{}}
 		plan, state, err := s.walk(ctx, spec)
 		if err != nil {
 			return Plan{}, err
 		}
 		// A step that was compensated can be kept only along with its compensation,
 		// and only a walk shows whether that is so.
-		if lost := s.keptThoughUndone(plan); len(lost) > 0 {
-			maps.Copy(undone, lost)
+		if lost := s.keptThoughUndone(plan); len(lost)+len(s.deadEnds) > 0 {
+			maps.Copy(unfit, lost)
+			maps.Copy(unfit, s.deadEnds)
 			continue
 		}
 		if !s.hasWork && state.Status != journal.Completed {
@@ -62,12 +64,14 @@ func Salvage(ctx context.Context, spec Run, old []journal.Record, from string) (
 // A salvage is one walk in the planning of a retry.
 type salvage struct {
 	*past
-	from   string
-	undone map[journal.Path]bool
+	from string
+	// unfit holds the results that earlier walks have shown cannot be kept.
+	unfit map[journal.Path]bool
 
-	mu      sync.Mutex
-	next    []journal.Path
-	hasWork bool // something will be done that could end differently
+	mu       sync.Mutex
+	deadEnds map[journal.Path]bool
+	next     []journal.Path
+	hasWork  bool // something will be done that could end differently
 }
 
 func (s *salvage) walk(ctx context.Context, spec Run) (Plan, journal.State, error) {
@@ -114,14 +118,33 @@ func (s *salvage) keptThoughUndone(plan Plan) map[journal.Path]bool {
 
 func (s *salvage) restartsAt(path journal.Path) bool { return s.from != "" && path.Matches(s.from) }
 
-// accepts reports whether a step may end this way in the new run's journal.
-func (s *salvage) accepts(path journal.Path, status journal.Status) bool {
-	old, ok := s.results[path]
-	return status == journal.Completed || ok && old.Status == journal.Failed && s.tolerated(path)
+// vet leaves a step to the new run, unless it may end this way in that one's journal.
+func (s *salvage) vet(v visit, status journal.Status) error {
+	old, ended := s.results[v.path]
+	switch {
+	case status != journal.Completed && !(ended && old.Status == journal.Failed && s.tolerated(v.path)):
+		return s.stuckAt(v.path)
+	case status == journal.Completed && v.node.Consent != nil && !(ended && old.Status == journal.Completed):
+		return s.stopAt(v.path) // or it would pass with nobody's consent
+	}
+	return nil
+}
+
+// deadEnd is told of a step whose result has ended its block, or the run. If that
+// was an answer, or the lack of one, the retry asks again.
+func (s *salvage) deadEnd(v visit) {
+	switch v.node.Body.(type) {
+	case *program.Approval, *program.Await:
+		if !slices.ContainsFunc(v.path.Enclosing(), s.tolerated) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.deadEnds[v.path] = true
+		}
+	}
 }
 
 func (s *salvage) recall(path journal.Path, digest string) (yield, error) {
-	if old, ok := s.results[path]; ok && old.Digest == digest && !s.undone[path] {
+	if old, ok := s.results[path]; ok && old.Digest == digest && !s.unfit[path] {
 		y := yield{outputs: old.Outputs, digest: digest, kept: true}
 		if old.Status == journal.Completed {
 			return y, nil

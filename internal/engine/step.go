@@ -108,7 +108,7 @@ func (r *run) execute(ctx context.Context, v visit) (*journal.Record, error) {
 func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*journal.Record, error) {
 	if isFailure(err) && v.guessed() {
 		y, err = r.rehearsal.excuse(v, err), nil
-	} else if err == nil && v.node.Shape != nil {
+	} else if err == nil && v.node.Shape != nil && !y.kept { // what is kept has its shape
 		y.outputs = v.node.Shape(y.outputs, v)
 	}
 	if err == nil {
@@ -123,8 +123,10 @@ func (r *run) noteResult(v visit, y yield, err error, took time.Duration) (*jour
 		outputs["error"], outputs["failed"] = body.Failure.Message, true
 		body.Outputs, body.Continued = outputs, true
 	}
-	if r.salvage != nil && !r.salvage.accepts(v.path, body.Status) {
-		return nil, r.salvage.stuckAt(v.path)
+	if r.salvage != nil {
+		if err := r.salvage.vet(v, body.Status); err != nil {
+			return nil, err
+		}
 	}
 	return r.log.note(journal.Result, v.path, v.attempt, body), nil
 }

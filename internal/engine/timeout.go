@@ -50,11 +50,15 @@ func (r *run) within(ctx context.Context, f frame, path journal.Path, t timer, d
 	return err
 }
 
-// inTime reports whether an answer was sent before the timeouts around its wait
-// ran out. No process may have been there to see them do so.
-func inTime(ctx context.Context, answer journal.Message) bool {
+// inTime reports whether what ends a wait, an answer or its own deadline, came
+// before the timeouts around it ran out. No process may have been there to see them
+// do so. Nothing is in time for a branch that has been cancelled.
+func inTime(ctx context.Context, came time.Time) bool {
+	if e, ok := errors.AsType[*expiry](context.Cause(ctx)); ok && e.cancels {
+		return false
+	}
 	deadline, limited := ctx.Deadline()
-	return !limited || !answer.Time.After(deadline)
+	return !limited || !came.After(deadline)
 }
 
 // idleFor returns how much time an interruption or a pause has cost the run. An

@@ -90,7 +90,11 @@ func (r *run) ask(ctx context.Context, path journal.Path, question journal.Body,
 		}
 		r.readInbox()
 	}
-	if decision, decided := r.inbox.decision(path); decided && inTime(ctx, decision) {
+	decision, decided := r.inbox.decision(path)
+	if decision.Request == journal.Lapse {
+		decision.Time = wait.Until // however late it was noticed
+	}
+	if decided && inTime(ctx, decision.Time) {
 		return decision, nil
 	}
 	return journal.Message{}, r.waitForAnswer(ctx, wait)
@@ -157,17 +161,18 @@ func (r *run) await(v visit, b *program.Await) (outside, error) {
 				r.readInbox() // a signal sent in time counts, even if its bell is late
 			}
 			counts := func(m journal.Message) bool {
-				return inTime(ctx, m) && (wait.Until.IsZero() || !m.Time.After(wait.Until))
+				return inTime(ctx, m.Time) && (wait.Until.IsZero() || !m.Time.After(wait.Until))
 			}
 			if signal, ok := r.inbox.take(events, counts); ok {
 				return yield{outputs: map[string]any{"event": signal.Event, "payload": signal.Payload}, message: signal.Seq}, nil
 			}
-			if lapsed && b.Lapses {
+			switch {
+			case !lapsed || !inTime(ctx, wait.Until):
+				return yield{}, r.waitForAnswer(ctx, wait)
+			case b.Lapses:
 				return yield{outputs: map[string]any{"event": nil, "payload": nil}}, nil
-			} else if lapsed {
-				return yield{}, r.timedOut(v, "no "+event+" event came", b.Timeout)
 			}
-			return yield{}, r.waitForAnswer(ctx, wait)
+			return yield{}, r.timedOut(v, "no "+event+" event came", b.Timeout)
 		},
 		rehearse: func() (string, map[string]any) {
 			return "wait for the event " + event, map[string]any{"event": events[0], "payload": nil}
