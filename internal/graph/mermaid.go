@@ -4,19 +4,29 @@ package graph
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton/baton/internal/program"
 )
+
+// The outlines of shapes.
+const terminal, box, stack, diamond, hexagon = `(["%s"])`, `["%s"]`, `[["%s"]]`, `{"%s"}`, `{{"%s"}}`
 
 // Mermaid returns the flowchart of w. A called workflow is one box. Each label
 // goes through mask.
 func Mermaid(w *program.Workflow, mask func(string) string) string {
 	d := &drawing{depth: 1, mask: mask}
 	d.text.WriteString("flowchart TD\n")
-	start := d.shape(`(["%s"])`, w.Name)
-	exits := d.block(w.Steps, []exit{{from: start}})
-	d.connect(exits, d.shape(`(["%s"])`, "done"))
+	start := d.shape(terminal, w.Name)
+	exits := []exit{{from: start}}
+	if w.Before != nil {
+		_, exits = d.node(w.Before, exits)
+	}
+	if exits = d.block(w.Steps, exits); w.After != nil {
+		_, exits = d.node(w.After, exits)
+	}
+	d.connect(exits, d.shape(terminal, "done"))
 	d.hooks(start, w.Hooks)
 	return d.text.String() + d.edges.String()
 }
@@ -75,22 +85,49 @@ func (d *drawing) label(lines ...string) string {
 	return strings.Join(kept, "<br>")
 }
 
-func (d *drawing) block(b *program.Block, exits []exit) []exit {
-	entries := make([]string, len(b.Steps))
+func (d *drawing) block(b *program.Block, entries []exit) []exit {
+	names := make([]string, len(b.Steps))
+	into := make([][]exit, len(b.Steps)+1) // the last leave the block
+	into[b.First] = entries
 	for i, n := range b.Steps {
-		entries[i], exits = d.node(n, exits)
+		var ends []exit
+		names[i], ends = d.node(n, into[i])
+		into[i] = nil
+		d.route(n, ends, into, i+1)
 	}
-	for i, n := range b.Steps {
-		for _, jump := range n.Next {
-			if jump.Fail != nil || jump.Cancel != "" || jump.To == i {
-				continue // neither leads to another step
-			}
-			if jump.To < len(entries) {
-				d.edge(entries[i], "-->", source(jump.When), entries[jump.To])
-			} else {
-				exits = append(exits, exit{entries[i], source(jump.When)})
-			}
+	for i, name := range names {
+		d.connect(into[i], name) // the jumps back
+	}
+	return into[len(b.Steps)]
+}
+
+// route adds the loose ends of a step to those of the places that it leads to.
+func (d *drawing) route(n *program.Node, ends []exit, into [][]exit, following int) {
+	otherwise := ""
+	for _, jump := range n.Next {
+		taken := labelled(ends, cmp.Or(source(jump.When), otherwise))
+		switch {
+		case jump.Fail != nil:
+			d.connect(taken, d.shape(terminal, "failed"))
+		case jump.Cancel != "":
+			d.connect(taken, d.shape(terminal, "cancelled"))
+		default:
+			into[jump.To] = append(into[jump.To], taken...)
 		}
+		if otherwise = "else"; jump.When == nil {
+			return
+		}
+	}
+	into[following] = append(into[following], labelled(ends, otherwise)...)
+}
+
+func labelled(exits []exit, label string) []exit {
+	exits = slices.Clone(exits)
+	for i, e := range exits {
+		if e.label != "" && label != "" {
+			exits[i].label += ", "
+		}
+		exits[i].label += label
 	}
 	return exits
 }
@@ -105,6 +142,9 @@ func source(c *program.Cond) string {
 // node draws a step, and returns the shape that stands for it and its loose ends.
 func (d *drawing) node(n *program.Node, entries []exit) (string, []exit) {
 	outline, what := describe(n.Body)
+	if n.Mute { // it is there only for its jumps
+		outline, what = diamond, ""
+	}
 	var condition string
 	if n.If != nil {
 		condition = "if " + n.If.Source
@@ -136,9 +176,12 @@ func (d *drawing) inside(name string, n *program.Node) []exit {
 			exits = append(exits, exit{name, "else"})
 		}
 	case *program.Loop:
-		for _, e := range d.group(n.ID, b.Steps, exit{from: name}) {
-			d.edge(e.from, "-.->", "again", name)
-			exits = append(exits, exit{e.from, source(b.Until)})
+		ends := d.group(n.ID, b.Steps, exit{name, source(b.If)})
+		for _, e := range labelled(ends, "again") {
+			d.edge(e.from, "-.->", e.label, name)
+		}
+		if exits = labelled(ends, source(b.Until)); b.If != nil {
+			exits = append(exits, exit{name, "else"})
 		}
 	case *program.Map:
 		exits = d.inside(name, b.Each)
@@ -169,7 +212,6 @@ func (d *drawing) aside(from, when string, n *program.Node) {
 }
 
 func describe(body program.Body) (outline, what string) {
-	const box, stack, diamond, hexagon = `["%s"]`, `[["%s"]]`, `{"%s"}`, `{{"%s"}}`
 	switch b := body.(type) {
 	case *program.Do:
 		return box, b.Action.Label()
@@ -182,7 +224,7 @@ func describe(body program.Body) (outline, what string) {
 	case *program.Approval:
 		return hexagon, "approval"
 	case *program.Await:
-		return hexagon, strings.TrimSpace("await " + b.Name)
+		return hexagon, strings.TrimSpace("await " + strings.Join(append([]string{b.Name}, b.Others...), " or "))
 	case *program.Branch:
 		return diamond, ""
 	case *program.Parallel:
