@@ -79,7 +79,10 @@ func (e *effect) Perform(_ context.Context, task program.Task) (any, error) {
 	for key, path := range copied {
 		outputs[key] = path
 	}
-	return outputs, os.RemoveAll(e.Folder)
+	if err := os.RemoveAll(e.Folder); err != nil { // no reason to fail, and undo, work that is done
+		_, _ = fmt.Fprintf(task.Output("log"), "the run's folder was not removed: %v\n", err)
+	}
+	return outputs, nil
 }
 
 func (e *effect) fill() error {
@@ -112,9 +115,27 @@ func (e *effect) copyOut(task program.Task) (map[string]string, error) {
 	return copied, errors.Join(missed...)
 }
 
-// transfer copies a file, which appears whole or not at all.
+// open looks before it opens, which for a pipe would never return.
+func open(dir, name string) (*os.File, fs.FileMode, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer root.Close()
+	info, err := root.Stat(name)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, errors.New("it is not a regular file")
+	}
+	file, err := root.Open(name)
+	return file, info.Mode().Perm(), err
+}
+
+// transfer copies a file with its permissions. It appears whole or not at all.
 func transfer(fromDir, from, toDir, to string) error {
-	source, err := os.OpenInRoot(fromDir, from)
+	source, mode, err := open(fromDir, from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errors.New("it is missing")
 	} else if err != nil {
@@ -130,7 +151,7 @@ func transfer(fromDir, from, toDir, to string) error {
 		return err
 	}
 	draft := filepath.Join(filepath.Dir(to), ".baton-"+rand.Text())
-	target, err := root.Create(draft)
+	target, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode|0o600)
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,14 @@ func declared(inputs *schema.Schema) (list []program.Input) {
 	return list
 }
 
+func lists(inputs *schema.Schema, key string) bool {
+	if inputs == nil {
+		return false
+	}
+	required, _ := inputs.Document["required"].([]any)
+	return value.Get(inputs.Document, "properties", key) != nil || slices.Contains(required, any(key))
+}
+
 // admit has a workflow check its inputs, and gives it a folder if it needs one.
 func (f *flow) admit(w *program.Workflow) {
 	w.Inputs, w.OpenInputs = declared(f.Inputs), true
@@ -54,8 +62,8 @@ func (f *flow) admit(w *program.Workflow) {
 			inputs[expr.WorkspaceKey] = filepath.Join(f.Scratch, fmt.Sprintf("%.16x", sha256.Sum256([]byte(place))))
 		}
 		checked := inputs
-		if hasFolder && (f.Inputs == nil || value.Get(f.Inputs.Document, "properties", expr.WorkspaceKey) == nil) {
-			checked = maps.Clone(inputs) // a closed schema need not list what Baton adds
+		if _, has := inputs[expr.WorkspaceKey]; has && !lists(f.Inputs, expr.WorkspaceKey) {
+			checked = maps.Clone(inputs) // a closed schema need not list what Baton adds, here or in a caller
 			delete(checked, expr.WorkspaceKey)
 		}
 		if err := f.Inputs.Validate(checked); err != nil {

@@ -33,7 +33,9 @@ func (f *flow) node(s *manifest.Step) *program.Node {
 		class = cmp.Or(class, f.Approval)
 	default:
 		n.Timeout, n.TimeoutEach, n.Retry = s.Timeout, s.Timeout > 0, retryOf(s.Retry)
-		f.control(n, s)
+		if f.control(n, s); s.Kind == manifest.Subworkflow {
+			class = cmp.Or(class, f.Approval) // the child's steps go by its own class
+		}
 	}
 	if asks(class, false) {
 		prompt := fmt.Sprintf("Run the %s step %q?", s.Kind, s.ID.Text)
