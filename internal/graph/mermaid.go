@@ -105,6 +105,9 @@ func (d *drawing) block(b *program.Block, entries []exit) []exit {
 func (d *drawing) route(n *program.Node, ends []exit, into [][]exit, following int) {
 	otherwise := ""
 	for _, jump := range n.Next {
+		if jump.Fail != nil && jump.When != nil && jump.When.Source == "" {
+			continue // a limit of the format's own, and no route that was written
+		}
 		taken := labelled(ends, cmp.Or(source(jump.When), otherwise))
 		switch {
 		case jump.Fail != nil:
