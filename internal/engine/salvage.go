@@ -120,11 +120,14 @@ func (s *salvage) restartsAt(path journal.Path) bool { return s.from != "" && pa
 
 // vet leaves a step to the new run, unless it may end this way in that one's journal.
 func (s *salvage) vet(v visit, status journal.Status) error {
-	old, ended := s.results[v.path]
+	var was journal.Status
+	if old, ok := s.results[v.path]; ok {
+		was = old.Status
+	}
 	switch {
-	case status != journal.Completed && !(ended && old.Status == journal.Failed && s.tolerated(v.path)):
+	case status != journal.Completed && (was != journal.Failed || !s.tolerated(v.path)):
 		return s.stuckAt(v.path)
-	case status == journal.Completed && v.node.Consent != nil && !(ended && old.Status == journal.Completed):
+	case status == journal.Completed && v.node.Consent != nil && was != journal.Completed:
 		return s.stopAt(v.path) // or it would pass with nobody's consent
 	}
 	return nil

@@ -122,7 +122,7 @@ func Compile(files *source.Set, into *program.Program, options Options, problems
 		return nil
 	}
 	into.Entries, into.Main = map[string]*program.Workflow{w.Name: w}, w
-	result.Secrets = append(c.secrets, c.tools.Secrets()...)
+	result.Secrets = slices.Concat(c.secrets, c.tools.Secrets())
 	return result
 }
 
