@@ -3,8 +3,6 @@ package e2e
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,14 +38,6 @@ var shellTools = map[string]shellTool{
 		driverKeys: "retry_override: {max_attempts: 3, backoff: fixed, initial_ms: 0}",
 	},
 	"secret": {script: `printf '{"key": "%s"}' "$SHOP_KEY"; echo "$SHOP_KEY" >&2`, driverKeys: "auth: {state: {env: [SHOP_KEY]}}"},
-}
-
-func (u *user) writeDeep(name, text string) {
-	u.t.Helper()
-	if err := os.MkdirAll(filepath.Dir(filepath.Join(u.dir, name)), 0o700); err != nil {
-		u.t.Fatal(err)
-	}
-	u.write(name, text)
 }
 
 // document completes front matter with what every manifest must have.
