@@ -37,9 +37,11 @@ func (r *run) within(ctx context.Context, f frame, path journal.Path, t timer, d
 	ctx, cancel := context.WithDeadlineCause(ctx, deadline, out)
 	defer cancel()
 
+	// What still waits after it has run out, such as a compensation, is not under it.
+	ranOut := hasPassed(deadline)
 	err := do(ctx)
 	if s, ok := errors.AsType[*suspension](err); ok {
-		if _, held := r.log.heldIn(path, t.onlyWork); held {
+		if _, held := r.log.heldIn(path, t.onlyWork); held || ranOut {
 			return s
 		}
 		return s.join(&suspension{wakeAt: deadline})

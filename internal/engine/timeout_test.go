@@ -71,3 +71,16 @@ func TestTheEarlierDeadlineCountsHoweverLateBothAreSeen(t *testing.T) {
 		}
 	}
 }
+
+func TestACompensationThatWaitsPastATimeoutIsLeftInPeace(t *testing.T) {
+	for _, last := range []string{`<b, takes: 1h>`, `<b, fails: 1>`} {
+		yaml := `{workflows: {child: {steps: [{<a>, compensate: {approval: ok}}, {` + last + `}]}}, steps: [{id: sub, call: child, timeout: 1m}]}`
+		bubble(t, yaml, func(t *testing.T, w *world) {
+			w.advance(t.Context())
+			time.Sleep(time.Hour)
+			if state := w.advance(t.Context()); state.Status != journal.Waiting || !state.WakeAt.IsZero() {
+				t.Errorf("%s: it is %s, and due at %v", last, state.Status, state.WakeAt)
+			}
+		})
+	}
+}
