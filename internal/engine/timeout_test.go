@@ -84,3 +84,13 @@ func TestACompensationThatWaitsPastATimeoutIsLeftInPeace(t *testing.T) {
 		})
 	}
 }
+
+func TestAChildWhoseDoneHookTimesOutIsStillUndone(t *testing.T) {
+	const yaml = `
+workflows: {child: {steps: [{<a>, compensate: {<undo>}}], hooks: [{at: done, <done, takes: 1h>}]}}
+steps: [{call: child, timeout: 1m}]`
+	bubble(t, yaml, func(_ *testing.T, w *world) {
+		w.finish()
+		w.expect(journal.Failed, "a", "done", "undo")
+	})
+}

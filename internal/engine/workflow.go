@@ -35,10 +35,11 @@ func (r *run) workflow(ctx context.Context, f frame, w *program.Workflow, path j
 	if r.salvage != nil && path == "" {
 		return outputs, exit // the new run will end in its own way
 	}
-	if exit = r.endWorkflow(ctx, f, w, path, exit); outer != nil && !isFailing(exit) {
+	// Unless it undoes its steps itself, the caller must, even if a done hook is cut off.
+	if outer != nil && !isFailing(exit) {
 		outer.adopt(f.debts)
 	}
-	return outputs, exit
+	return outputs, r.endWorkflow(ctx, f, w, path, exit)
 }
 
 func (r *run) steps(ctx context.Context, f frame, w *program.Workflow, path journal.Path) (outputs any, err error) {
