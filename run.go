@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"time"
 
 	"github.com/baton/baton/internal/app"
@@ -97,7 +96,7 @@ func (e *Engine) Inspect(ctx context.Context, id string) (run *Run, err error) {
 }
 
 func (e *Engine) inspect(ctx context.Context, id string) (*Run, error) {
-	report, records, err := e.app.History(ctx, id)
+	report, err := e.app.Report(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +107,7 @@ func (e *Engine) inspect(ctx context.Context, id string) (*Run, error) {
 	if run.Status == Completed {
 		run.Output = json.RawMessage(value.JSON(report.Outputs))
 	} else if run.Status.Ended() {
-		run.Err = runError(report, records)
+		run.Err = runError(report)
 	}
 	for _, s := range report.Steps {
 		step := StepRun{ID: s.ID, Path: string(s.Path), Status: Status(s.Status), Attempt: s.Attempt, Error: s.Error, Started: s.Started, Ended: s.Ended}
@@ -125,24 +124,10 @@ func (e *Engine) inspect(ctx context.Context, id string) (*Run, error) {
 	return run, nil
 }
 
-// runError finds the failure that ended a run, of which its row has only the text.
-func runError(report *app.Report, records []journal.Record) *RunError {
-	e := &RunError{RunID: report.ID, Status: Status(report.Status)}
+func runError(report *app.Report) *RunError {
+	e := &RunError{RunID: report.ID, Status: Status(report.Status), Step: string(report.Failure.Step), Code: report.Failure.Code}
 	if report.Error != nil {
 		e.Message = *report.Error
 	}
-	for _, rec := range records {
-		if f := rec.Failure; f != nil && f.Error() == e.Message {
-			e.Step, e.Code = string(f.Step), f.Code
-			return e
-		}
-	}
-	if match := routedFailure.FindStringSubmatch(e.Message); match != nil {
-		e.Step, e.Code = match[1], match[2]
-	}
 	return e
 }
-
-// routedFailure reads a failure that is in no record, since it was not a step but its
-// route that failed, as after a rejection.
-var routedFailure = regexp.MustCompile(`^step (\S+): ([a-z_-]+): `)

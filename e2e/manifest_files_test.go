@@ -48,6 +48,10 @@ func TestManifestFiles(t *testing.T) {
 			keys: required + "steps: [" + inFolder("make", `ln -s "$OLDPWD/folder" out`) + "]"},
 		{name: "a pipe is not waited for", do: "1", says: "not a regular file", keys: required + "steps: [" + inFolder("make", "mkfifo out") + "]"},
 		{name: "a path cannot lead out", do: "2", says: "../out", keys: "outputsFiles: {out: {path: ../out}}\nsteps: [{<say aa>}]"},
+		{name: "a child's folder lasts until it is undone", do: "1", log: "aa", then: expectFile("undone", "made"),
+			keys: "steps: [{id: sub, kind: subworkflow, workflow: child}, {<fail aa>}]",
+			child: optional + "steps: [{id: all, kind: group, compensation: undo, steps: [" + makes + "]}, " + inFolder("undo", `cp out "$OLDPWD/undone"`) + "]"},
+		{name: "and no longer than the run", then: expectFile("made/out", "made"), keys: "steps: [{id: sub, kind: subworkflow, workflow: child}]", child: optional + "steps: [" + makes + "]"},
 		{name: "a private file stays private", keys: optional + "steps: [" + inFolder("make", "umask 077; echo made > out") + "]",
 			then: func(u *user, _ *app.Report) {
 				if info, err := os.Stat(filepath.Join(u.dir, "made/out")); err != nil || info.Mode() != 0o600 {
@@ -132,6 +136,8 @@ func TestManifestGates(t *testing.T) {
 steps: [{id: check, kind: gate, command: printf, args: ["[%s]", $input.n], report: unread.json}]`},
 		{name: "or else a file in its folder", do: "0 --input dir=.tools", log: "aa", outputs: `{"ok": true, "exitCode": 0, "report": [8]}`, keys: `
 steps: [{<say aa>}, {id: check, kind: gate, command: sh, args: [-c, "echo [8] > r.json; echo done"], cwd: $input.dir/say, report: r.json}]`},
+		{name: "a word is not made without its reference", do: "1", says: "$input.dir names nothing", keys: `
+steps: [{id: check, kind: gate, command: sh, args: [-c, 'echo "$0" >> log', $input.dir/out]}]`},
 		{name: "its last failure fails the step", do: "1", log: "gate gate", statuses: "check=failed", keys: `
 steps: [{id: check, kind: gate, command: sh, args: [-c, "echo gate >> log; exit 3"], retry: {max_attempts: 2, backoff: fixed}}]`},
 	})

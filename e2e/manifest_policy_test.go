@@ -64,7 +64,7 @@ func TestManifestWaits(t *testing.T) {
 	asks := func(more string) string {
 		return `steps: [{id: ok, ` + anyoneApproves + more + `}, {<say aa>}, {<say bb>}]` + "\nresult: $steps.ok"
 	}
-	const lapsed = `{"approved": false, "who": "timeout"}`
+	const lapsed = `{"approved": false, "who": "timeout", "timedOut": true}`
 	checkManifestRules(t, []manifestRule{
 		{name: "any of the events, in both shapes", keys: suspends(""), do: "3\n" + `0 signal last gone --json {"id":7}`, log: "aa bb",
 			outputs: `{"id": 7, "eventName": "gone", "eventPayload": {"id": 7}}`},
@@ -78,6 +78,9 @@ steps: [{id: ok, ` + anyoneApproves + `}, {id: if, kind: branch, default: no, br
 		{name: "an approval's timeout is a rejection", keys: asks(", timeout_ms: 1"), lapses: true, do: "1", says: "approval_rejected"},
 		{name: "which takes on_reject", keys: asks(", timeout_ms: 1, on_reject: {next: bb}"), lapses: true, log: "bb", outputs: lapsed},
 		{name: "unless on_timeout says otherwise", keys: asks(", timeout_ms: 1, on_reject: {next: bb}, on_timeout: continue"), lapses: true, log: "aa bb", outputs: lapsed},
+		{name: "a name is not a timeout", keys: asks(", timeout_ms: 600000, on_timeout: continue"), do: "3\n1 reject last --who timeout", says: "approval_rejected"},
+		{name: "a branch that reads only who does not judge", do: "3\n1 reject last", says: "approval_rejected", keys: `
+steps: [{id: ok, ` + anyoneApproves + `}, {id: if, kind: branch, default: no, branches: [{when: "$steps.ok.who == 'bo'", next: yes}]}, {<say yes>}, {<say no>}]`},
 		{name: "only a listed user decides", do: "3\n2 approve last\n0 approve last --who bo", outputs: `{"approved": true, "who": "bo"}`, keys: `
 steps: [{id: ok, kind: approval, prompt: Sure, approvers: [{userId: bo}, {userId: cy}]}]`},
 		{name: "the prompt and the artifacts are shown", do: "3 --input who=bo", keys: `
@@ -95,6 +98,8 @@ func TestManifestApprovalClasses(t *testing.T) {
 		{name: "on-mutate asks only for a tool that mutates", do: "3", log: "aa", keys: "approval: on-mutate\nsteps: [{<say aa>}, {<write bb>}]"},
 		{name: "a step's class replaces the workflow's", do: "3", log: "aa", keys: "approval: always\nsteps: [{<say aa>, approval: auto}, {<say bb>}]"},
 		{name: "but not the tool's", do: "3\n1 reject last", says: "approval_rejected", keys: `steps: [{<risky aa>, approval: auto}]`},
+		{name: "on-mutate looks into a child", do: "3", child: `steps: [{<say aa>}, {<write bb>}]`, keys: "approval: on-mutate\nsteps: [{id: sub, kind: subworkflow, workflow: child}]"},
+		{name: "and passes one that changes nothing", log: "aa", child: `steps: [{<say aa>}]`, keys: "approval: on-mutate\nsteps: [{id: sub, kind: subworkflow, workflow: child}]"},
 		{name: "a policy asks", do: "3", keys: `steps: [{<say aa>, approval: "policy:spend"}]`},
 		{name: "the workflow's class holds for a child", do: "3", child: `steps: [{<say aa>}]`, keys: `
 approval: always

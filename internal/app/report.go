@@ -27,6 +27,8 @@ type Report struct {
 	// Pausing is set from a pause until a resume, though steps may still be in flight.
 	Pausing bool `json:"pausing,omitempty"`
 	DryRun  bool `json:"dry_run,omitempty"`
+	// Failure has the step and the code of a run that has failed.
+	Failure journal.Failure `json:"-"`
 }
 
 func newReport(run store.Run, records []journal.Record) *Report {
@@ -43,6 +45,9 @@ func newReport(run store.Run, records []journal.Record) *Report {
 	}
 	if run.Error != "" {
 		r.Error = &run.Error
+	}
+	if run.Status == journal.Failed {
+		r.Failure = trace.failure
 	}
 	if !run.Status.Ended() {
 		r.Waits = trace.Waits()

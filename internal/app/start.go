@@ -159,7 +159,7 @@ func (r Request) bind(w *program.Workflow) (map[string]any, error) {
 		}
 	}
 	if w.Admit != nil && !r.Unasked {
-		if _, err := w.Admit(given, ""); err != nil {
+		if _, err := w.Admit(given, "", ""); err != nil {
 			return nil, err
 		}
 	}

@@ -47,10 +47,11 @@ type Wait struct {
 
 // A Trace folds a run's records into its steps and waits. The zero value is empty.
 type Trace struct {
-	steps []*Step
-	index map[journal.Path]*Step
-	waits map[journal.Path]Wait // by the path of the step
-	usage journal.Usage
+	steps   []*Step
+	index   map[journal.Path]*Step
+	waits   map[journal.Path]Wait // by the path of the step
+	usage   journal.Usage
+	failure journal.Failure
 }
 
 // Add takes the next record.
@@ -72,6 +73,8 @@ func (t *Trace) Add(rec journal.Record) {
 	case journal.Part, journal.Spend:
 		t.step(rec).used.Add(rec.Usage)
 		t.usage.Add(rec.Usage)
+	case journal.Fail:
+		t.failure = *rec.Failure
 	case journal.Release:
 		delete(t.waits, rec.Path.Waiter())
 	case journal.Retry:

@@ -177,6 +177,9 @@ func (r *run) stateAfter(outputs any, err error) journal.State {
 		return journal.State{Status: journal.Completed, Outputs: outputs}
 	}
 	if failure, ok := errors.AsType[*journal.Failure](err); ok {
+		if r.salvage == nil {
+			r.log.once(journal.Fail, "", 0, journal.Body{Failure: failure})
+		}
 		return journal.State{Status: journal.Failed, Error: failure.Error()}
 	}
 	if h, ok := errors.AsType[*halt](err); ok {

@@ -81,12 +81,19 @@ func (r *run) branch(ctx context.Context, v visit, b *program.Branch) (any, erro
 			break
 		}
 	}
-	for i, arm := range b.Arms {
-		if i != chosen {
-			for n := range arm.Steps.Children() {
-				v.unbind(n)
-			}
+	// Arms may share slots, and the chosen one can still read its own from an earlier pass.
+	own := map[string]bool{}
+	if chosen >= 0 {
+		for n := range b.Arms[chosen].Steps.Children() {
+			n.Walk(func(inner *program.Node) { own[inner.Slot] = true })
 		}
+	}
+	for n := range b.Children() {
+		n.Walk(func(inner *program.Node) {
+			if !own[inner.Slot] {
+				v.bind(inner.Slot, binding{guessed: v.guessed()})
+			}
+		})
 	}
 	if chosen < 0 {
 		return nil, nil
@@ -158,6 +165,11 @@ func (r *run) each(ctx context.Context, v visit, b *program.Map) (any, error) {
 		result, err := r.step(ctx, f, b.Each, v.work().Item(i))
 		if err == nil {
 			results[i] = result.Outputs
+		}
+		for _, slot := range b.Shares {
+			if left := f.steps.slots[slot]; b.Width == 0 && left.outputs != nil {
+				v.bind(slot, left)
+			}
 		}
 		return err
 	}

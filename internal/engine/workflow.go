@@ -17,7 +17,7 @@ import (
 func (r *run) workflow(ctx context.Context, f frame, w *program.Workflow, path journal.Path, inputs map[string]any) (any, error) {
 	if w.Admit != nil {
 		var err error
-		if inputs, err = w.Admit(inputs, r.ID+"/"+string(path)); err != nil {
+		if inputs, err = w.Admit(inputs, r.ID, path); err != nil {
 			return nil, r.failure(journal.Path(strings.TrimSuffix(string(path), "/")), err)
 		}
 	}

@@ -32,6 +32,7 @@ const (
 	Output Kind = "output" // lines from a command or an agent
 	Spend  Kind = "spend"  // a model call was paid for, and gave no result
 	Mail   Kind = "mail"   // the owner read a message
+	Fail   Kind = "fail"   // why the run failed, which need be no step's result
 	Change Kind = "status" // the run's status changed
 )
 

@@ -55,6 +55,8 @@ type Map struct {
 	Width int
 	// FailFast has the first failure cancel the other items after all.
 	FailFast bool
+	// Shares are the slots that an item leaves for what follows it, if they run in order.
+	Shares []string
 }
 
 // A Loop repeats a block, with [VarLoop] set, until a condition holds after a

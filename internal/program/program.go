@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton/baton/internal/diag"
+	"github.com/baton/baton/internal/journal"
 )
 
 // A Program is a set of workflows that may call each other.
@@ -39,8 +40,8 @@ type Workflow struct {
 	OnlyWork bool
 
 	// Admit, if set, checks and completes the inputs in place of [Workflow.Bind], when
-	// the workflow begins. place is different for each run and each call.
-	Admit func(given map[string]any, place string) (map[string]any, error)
+	// the workflow begins at a path of a run.
+	Admit func(given map[string]any, run string, at journal.Path) (map[string]any, error)
 	// Before and After, if set, run around the steps, and can fail the workflow.
 	Before, After *Node
 	// Expect, if set, says what is amiss with the outputs, for a warning.

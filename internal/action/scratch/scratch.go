@@ -5,6 +5,7 @@ package scratch
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
 )
 
@@ -24,19 +26,26 @@ type File struct {
 	Required bool   `json:"required,omitempty"`
 }
 
-// An Action fills the folder or, with Empties, copies out of it and removes it.
+// Folder returns the folder, under root, of the workflow at a path of a run.
+func Folder(root, run string, at journal.Path) string {
+	return filepath.Join(root, run, fmt.Sprintf("%.8x", sha256.Sum256([]byte(at))))
+}
+
+// An Action fills the folder or, with Out, copies out of it.
 type Action struct {
 	Folder    program.Expr[string]
 	Workspace string
 	// Workflow is the id that paths can name.
 	Workflow string
 	Files    []File
-	Empties  bool
+	Out      bool
+	// Clears, if set, is the root from which all the run's folders are then removed.
+	Clears string
 }
 
 // Label implements [program.Action].
 func (a *Action) Label() string {
-	if a.Empties {
+	if a.Out {
 		return "copy the output files"
 	}
 	return "copy the input files"
@@ -44,7 +53,7 @@ func (a *Action) Label() string {
 
 // Check implements [program.Checker].
 func (a *Action) Check() error {
-	for i := 0; i < len(a.Files) && !a.Empties; i++ {
+	for i := 0; i < len(a.Files) && !a.Out; i++ {
 		if _, err := os.Stat(filepath.Join(a.Workspace, a.Files[i].Path)); err != nil {
 			return &program.Error{Code: "invalid-input", Message: fmt.Sprintf("the input file %s is missing", a.Files[i].Path), Final: true}
 		}
@@ -67,7 +76,7 @@ type effect struct {
 func (e *effect) Rehearse() (string, map[string]any) { return e.action.Label(), map[string]any{} }
 
 func (e *effect) Perform(_ context.Context, task program.Task) (any, error) {
-	if !e.action.Empties {
+	if !e.action.Out {
 		return map[string]any{}, e.fill()
 	}
 	// Once this is recorded the folder can go, and a replay will not miss it.
@@ -79,7 +88,10 @@ func (e *effect) Perform(_ context.Context, task program.Task) (any, error) {
 	for key, path := range copied {
 		outputs[key] = path
 	}
-	if err := os.RemoveAll(e.Folder); err != nil { // no reason to fail, and undo, work that is done
+	if e.action.Clears == "" {
+		return outputs, nil
+	}
+	if err := os.RemoveAll(filepath.Join(e.action.Clears, task.Identity().Run)); err != nil { // no reason to fail, and undo, work that is done
 		_, _ = fmt.Fprintf(task.Output("log"), "the run's folder was not removed: %v\n", err)
 	}
 	return outputs, nil

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/baton/baton/internal/action/driver"
-	"github.com/baton/baton/internal/format/workflowmd/expr"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
 	"github.com/baton/baton/internal/value"
 )
@@ -24,7 +23,7 @@ func (f *flow) tool(s *manifest.Step) []*node {
 	}
 	c := &call{tester: &tester{flow: f, id: f.id(s, "values"), values: mapping()}, Tool: settled.Tool, given: object{}}
 	if s.Inputs != nil {
-		c.given = c.inputsOf(s)
+		c.given = c.term(s.Inputs)
 	}
 	words, choices := []word{{text: template{{text: c.program()}}}}, []cond{}
 	for _, arg := range d.CLI.Args {
@@ -48,24 +47,15 @@ func (f *flow) tool(s *manifest.Step) []*node {
 		}
 		n := put(put(f.head(s), "command", command(kept)), "env", c.env())
 		put(put(n, "pass_env", c.passed()), "workdir", f.workdir(nil))
+		if settled.AsksAgain {
+			put(n, "on_interrupt", text("ask"))
+		}
 		return f.attempts(f.undoable(s, n), settled.Timeout, settled.Retry)
 	}
 	if f.nested[s] = len(choices) > 0 || isRetried(settled.Retry); len(choices) == 0 {
 		return append(c.prelude(), version(nil))
 	}
 	return append(c.prelude(), entry("switch", versions(choices, version)))
-}
-
-// inputsOf resolves a step's inputs. A switch clears its arms' outputs before it runs
-// one, so a step that reads its own from an earlier pass reads a copy.
-func (c *call) inputsOf(s *manifest.Step) term {
-	readsItself := slices.ContainsFunc(expr.Refs(s.Inputs), func(ref *expr.Ref) bool { return ref.Root == expr.Steps && ref.Step == s.ID.Text })
-	if _, visible := c.scope[s]; visible && readsItself {
-		put(c.values, "last", action("."+c.flow.id(s, "")).node())
-		c.copies[s] = path{keys: []string{c.id, "last"}}
-		defer delete(c.copies, s)
-	}
-	return c.term(s.Inputs)
 }
 
 func (f *flow) isCommand(s *manifest.Step, d *driver.Driver) bool {

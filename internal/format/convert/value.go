@@ -67,8 +67,6 @@ func (f *flow) outputOf(s *manifest.Step) term {
 	sure, visible := f.scope[s]
 	if !visible {
 		return absent{}
-	} else if copied, ok := f.copies[s]; ok {
-		return f.outputAt(s, copied)
 	}
 	return f.outputAt(s, path{keys: []string{f.id(s, "")}, sure: sure})
 }

@@ -33,8 +33,6 @@ type flow struct {
 	kept map[*manifest.Step]term
 	// nested holds the steps that are written inside another, for a retry or a switch.
 	nested map[*manifest.Step]bool
-	// copies says where to read a step's outputs in place of its id.
-	copies map[*manifest.Step]path
 
 	inputs []string
 	// body has the steps and the outputs, and result is what those stand for.
@@ -46,7 +44,7 @@ func (d *draft) convert(m *manifest.Workflow, name string) *flow {
 	f := &flow{
 		draft: d, Workflow: m, name: name, item: absent{}, steps: map[string]*manifest.Step{},
 		plans: map[*manifest.List][]*item{}, ids: map[idKey]string{}, scope: map[*manifest.Step]bool{},
-		kept: map[*manifest.Step]term{}, nested: map[*manifest.Step]bool{}, copies: map[*manifest.Step]path{},
+		kept: map[*manifest.Step]term{}, nested: map[*manifest.Step]bool{},
 	}
 	for s := range m.All() {
 		f.steps[s.ID.Text] = s

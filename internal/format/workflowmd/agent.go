@@ -34,9 +34,19 @@ func continuedIn(m *manifest.Workflow) map[*manifest.Step]bool {
 	return continued
 }
 
-// sessionSlot holds the latest turn of a session, whichever step took it. A stage's
-// label may be any text, so the slot starts with a byte that no text has.
-func sessionSlot(opener *manifest.Step) string { return "\xffsession " + opener.ID.Text }
+// sessionSlot holds the latest turn of a session, whichever step took it.
+func sessionSlot(opener *manifest.Step) string { return hiddenSlot("session " + opener.ID.Text) }
+
+// sessionsAround returns the slots of the sessions that a step finds open.
+func (f *flow) sessionsAround(s *manifest.Step) (slots []string) {
+	inside := slices.Collect(s.Steps.All())
+	for opener := range f.continued {
+		if !slices.Contains(inside, opener) {
+			slots = append(slots, sessionSlot(opener))
+		}
+	}
+	return slots
+}
 
 func (f *flow) agent(n *program.Node, s *manifest.Step) {
 	opener := cmp.Or(s.Session.Opener, s)
@@ -151,7 +161,7 @@ func (f *flow) notifications() (hooks []program.Hook) {
 			run := stages.PublicID(value.Text(value.Get(scope.Var(program.VarRun), "id")))
 			return map[string]any{"type": "workflow:" + word, "runId": run, "result": map[string]any{"sessionIds": sessions}}, nil
 		}
-		hooks = append(hooks, program.Hook{At: phase, Node: &program.Node{ID: "notify", Slot: " notify", Body: &program.Do{Action: &notify.Action{URL: f.staged.NotifyURL, Body: body}}}})
+		hooks = append(hooks, program.Hook{At: phase, Node: &program.Node{ID: "notify", Slot: hiddenSlot("notify"), Body: &program.Do{Action: &notify.Action{URL: f.staged.NotifyURL, Body: body}}}})
 	}
 	slices.SortFunc(hooks, func(a, b program.Hook) int { return cmp.Compare(a.At, b.At) })
 	return hooks

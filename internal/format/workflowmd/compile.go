@@ -73,6 +73,8 @@ type Settled struct {
 	Tool    *driver.Tool
 	Timeout time.Duration
 	Retry   *manifest.Retry
+	// AsksAgain has a person decide whether a call that was cut off is made again.
+	AsksAgain bool
 	// Question, if set, is what a person must agree to before the step runs.
 	Question string
 }
@@ -96,7 +98,10 @@ type compiler struct {
 	settled   map[manifest.Name]Settled
 	// compiled holds each workflow by its file: nil if that has mistakes.
 	compiled map[string]*program.Workflow
-	index    map[string]string // the workspace's files, by id
+	index    map[string][]string // the workspace's files, by id
+	// mutating and cacheable hold the nodes whose own work is so.
+	mutating, cacheable map[*program.Node]bool
+	hasFolders          bool
 }
 
 // Compile makes the main file of a set the one entry of a program. It gives nil if
@@ -106,6 +111,7 @@ func Compile(files *source.Set, into *program.Program, options Options, problems
 	c.workspace = c.findWorkspace()
 	c.tools = tools.Open(files, tools.Options{Workspace: c.workspace, Env: c.Env, Funcs: c.Code.Tools, Strict: c.Strict}, problems)
 	c.children, c.settled = map[string]*manifest.Workflow{}, map[manifest.Name]Settled{}
+	c.mutating, c.cacheable = map[*program.Node]bool{}, map[*program.Node]bool{}
 	result := &Result{Workspace: c.workspace, Children: c.children, Settled: c.settled}
 	if isMarkdown(files.Main) {
 		result.Manifest = c.read(files.Main)
@@ -173,7 +179,7 @@ func (c *compiler) workflow(file string, m *manifest.Workflow, staged *stages.Re
 	if w.Steps = f.list(m.Steps); m.Result != nil {
 		w.Outputs = valueOf(m.Result)
 	}
-	if staged != nil {
+	if f.tendFolder(w, file == c.files.Main); staged != nil {
 		w.Timeout, w.Hooks = 0, f.notifications()
 	}
 	return w

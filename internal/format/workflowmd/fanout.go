@@ -25,7 +25,7 @@ func (f *flow) parallel(n *program.Node, s *manifest.Step) {
 
 func (f *flow) each(n *program.Node, s *manifest.Step) {
 	steps := f.list(s.Steps)
-	body := &program.Map{FailFast: true, Each: &program.Node{ID: n.ID, Slot: " item", Body: steps}}
+	body := &program.Map{FailFast: true, Shares: f.sessionsAround(s), Each: &program.Node{ID: n.ID, Slot: hiddenSlot("item"), Body: steps}}
 	body.Over = func(scope program.Scope) ([]any, error) {
 		over, _ := s.Over.Get(scope)
 		items, ok := over.([]any)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton/baton/internal/action/command"
 	"github.com/baton/baton/internal/action/gate"
+	"github.com/baton/baton/internal/format/workflowmd/expr"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
@@ -14,10 +15,10 @@ import (
 func (f *flow) gate(n *program.Node, s *manifest.Step) {
 	run := &command.Action{
 		Name: s.Check.Command, Argv: []program.Expr[string]{program.Constant(s.Check.Command)},
-		Workdir: textOf(s.Check.Dir), Stdin: program.Constant(""), Dir: f.files.Abs(f.workspace), Environ: f.Env, Limit: f.limits.OutputBytes,
+		Workdir: word(s.Check.Dir), Stdin: program.Constant(""), Dir: f.files.Abs(f.workspace), Environ: f.Env, Limit: f.limits.OutputBytes,
 	}
 	for _, arg := range s.Check.Args {
-		run.Argv = append(run.Argv, textOf(arg))
+		run.Argv = append(run.Argv, word(arg))
 	}
 	for _, name := range f.Needs {
 		if run.PassEnv = append(run.PassEnv, name.Text); f.files.WasSet(name.Text) {
@@ -33,9 +34,22 @@ func (f *flow) gate(n *program.Node, s *manifest.Step) {
 	n.Body = f.rounds(s, check, retry)
 }
 
+// word fails rather than let "$input.dir/out" become "/out".
+func word(text expr.Text) program.Expr[string] {
+	refs, filled := expr.Refs(text), textOf(text)
+	return func(scope program.Scope) (string, error) {
+		for _, ref := range refs {
+			if v, _ := ref.Get(scope); v == nil {
+				return "", namesNothing(ref)
+			}
+		}
+		return filled(scope)
+	}
+}
+
 // rounds writes a gate's attempts out as steps, with the agent's turns between them.
 func (f *flow) rounds(s *manifest.Step, check *program.Do, retry *manifest.Retry) *program.Block {
-	slot, block := " check "+s.ID.Text, &program.Block{}
+	slot, block := hiddenSlot("check "+s.ID.Text), &program.Block{}
 	var checks []*program.Node
 	for round, pause := 1, retry.Initial; ; round++ {
 		last := round == retry.Attempts
@@ -44,7 +58,7 @@ func (f *flow) rounds(s *manifest.Step, check *program.Do, retry *manifest.Retry
 			break
 		}
 		if pause > 0 {
-			block.Steps = append(block.Steps, &program.Node{ID: fmt.Sprint("pause-", round), Slot: " pause", Body: &program.Sleep{For: pause}})
+			block.Steps = append(block.Steps, &program.Node{ID: fmt.Sprint("pause-", round), Slot: hiddenSlot("pause"), Body: &program.Sleep{For: pause}})
 		}
 		if block.Steps = append(block.Steps, f.reprompt(s, slot, round)); retry.Exponential {
 			pause *= 2

@@ -1,15 +1,14 @@
 package workflowmd
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/baton/baton/internal/action/scratch"
 	"github.com/baton/baton/internal/format/workflowmd/expr"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
+	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/schema"
 	"github.com/baton/baton/internal/value"
@@ -50,8 +49,8 @@ func lists(inputs *schema.Schema, key string) bool {
 // admit has a workflow check its inputs, and gives it a folder if it needs one.
 func (f *flow) admit(w *program.Workflow) {
 	w.Inputs, w.OpenInputs = declared(f.Inputs), true
-	hasFolder := len(f.InputFiles)+len(f.OutputFiles) > 0 || slices.ContainsFunc(f.Refs(), func(ref *expr.Ref) bool { return ref.Root == expr.Workspace })
-	w.Admit = func(given map[string]any, place string) (map[string]any, error) {
+	hasFolder := f.hasFolder()
+	w.Admit = func(given map[string]any, run string, at journal.Path) (map[string]any, error) {
 		inputs := map[string]any{}
 		for _, input := range w.Inputs {
 			if input.Default != nil {
@@ -59,7 +58,7 @@ func (f *flow) admit(w *program.Workflow) {
 			}
 		}
 		if maps.Copy(inputs, given); hasFolder {
-			inputs[expr.WorkspaceKey] = filepath.Join(f.Scratch, fmt.Sprintf("%.16x", sha256.Sum256([]byte(place))))
+			inputs[expr.WorkspaceKey] = scratch.Folder(f.Scratch, run, at)
 		}
 		checked := inputs
 		if _, has := inputs[expr.WorkspaceKey]; has && !lists(f.Inputs, expr.WorkspaceKey) {
@@ -71,29 +70,6 @@ func (f *flow) admit(w *program.Workflow) {
 		}
 		return inputs, nil
 	}
-	if !hasFolder {
-		return
-	}
-	// A run that fails still gives what it has made. One that is cancelled gives nothing.
-	partial := slices.Clone(f.OutputFiles)
-	for i := range partial {
-		partial[i].Required = false
-	}
-	w.Before, w.After = f.copying("_inputs", f.InputFiles, false), f.copying("_outputs", f.OutputFiles, true)
-	w.Hooks = []program.Hook{{At: program.AtFail, Node: f.copying("_outputs", partial, true)}, {At: program.AtStop, Node: f.copying("_outputs", nil, true)}}
-}
-
-func (f *flow) copying(id string, files []manifest.File, empties bool) *program.Node {
-	action := &scratch.Action{
-		Workspace: f.files.Abs(f.workspace), Workflow: f.ID.Text, Empties: empties,
-		Folder: func(s program.Scope) (string, error) {
-			return value.Text(value.Get(s.Var(program.VarInputs), expr.WorkspaceKey)), nil
-		},
-	}
-	for _, file := range files {
-		action.Files = append(action.Files, scratch.File(file))
-	}
-	return &program.Node{ID: id, Slot: " " + id, Body: &program.Do{Action: action}}
 }
 
 // expecting warns of outputs that do not fit their schema.
@@ -128,4 +104,8 @@ func textOf(v expr.Text) program.Expr[string] {
 
 func condOf(c manifest.Condition) *program.Cond {
 	return &program.Cond{Source: c.Source, Holds: func(s program.Scope) bool { return expr.Holds(c.Value, s) }}
+}
+
+func namesNothing(ref *expr.Ref) error {
+	return &program.Error{Code: "invalid-input", Message: ref.Source + " names nothing", Final: true}
 }

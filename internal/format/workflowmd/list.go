@@ -33,7 +33,10 @@ func (f *flow) list(l *manifest.List) *program.Block {
 			}
 		}
 		if s.Undo != nil {
-			n.Compensate = f.undoing(s)
+			if n.Compensate = f.undoing(s); reaches(n, f.cacheable) {
+				f.problems.Errorf(s.Compensation.Pos, "cache", "%q can be undone, so neither it nor a step in it can be cacheable", s.ID.Text).
+					WithHint("a later run would take over a result that no longer holds")
+			}
 		}
 		block.Steps = append(block.Steps, n)
 	}
@@ -51,7 +54,7 @@ func ways(s *manifest.Step) (list []way) {
 		return &program.Cond{Source: source, Holds: func(scope program.Scope) bool { return holds(scope.Step(s.ID.Text)) }}
 	}
 	rejected := func(outputs any) bool { return value.Get(outputs, "approved") == false }
-	lapsed := func(outputs any) bool { return rejected(outputs) && value.Get(outputs, "who") == "timeout" }
+	lapsed := func(outputs any) bool { return value.Get(outputs, "timedOut") == true }
 	if s.Kind == manifest.Suspend {
 		lapsed = func(outputs any) bool { return value.Get(outputs, "eventName") == nil }
 	}
@@ -91,7 +94,17 @@ func (f *flow) undoing(s *manifest.Step) *program.Node {
 	return n
 }
 
-var pathMarks = strings.NewReplacer("%", "%25", "/", "%2F", "[", "%5B", "]", "%5D", "@", "%40", "#", "%23", ":", "%3A")
+// reaches reports whether one of a set of nodes is n, or is in n or in what it calls.
+func reaches(n *program.Node, set map[*program.Node]bool) (found bool) {
+	only := &program.Workflow{Steps: &program.Block{Steps: []*program.Node{n}}}
+	new(program.Program).Reach(func(inner *program.Node) { found = found || set[inner] }, only)
+	return found
+}
+
+// hiddenSlot is one that no step's id can equal: it starts with a byte that no text has.
+func hiddenSlot(name string) string { return "\xff" + name }
+
+var pathMarks = strings.NewReplacer("%", "%25", "/", "%2F", "[", "%5B", "]", "%5D", "@", "%40", "#", "%23", ":", "%3A", "$", "%24")
 
 // NodeID returns a step's id as it stands in paths. A stage's label may be any text.
 func NodeID(id string) string { return pathMarks.Replace(id) }

@@ -18,6 +18,7 @@ import (
 func (f *flow) node(s *manifest.Step) *program.Node {
 	n := &program.Node{ID: NodeID(s.ID.Text), Slot: s.ID.Text, Title: s.Title, Pos: s.ID.Pos, Expect: expecting(s.Outputs), Body: &program.Block{}}
 	class := s.Approval
+	f.cacheable[n] = s.Cacheable
 	switch s.Kind {
 	case manifest.Tool:
 		f.tool(n, s)
@@ -37,7 +38,7 @@ func (f *flow) node(s *manifest.Step) *program.Node {
 			class = cmp.Or(class, f.Approval) // the child's steps go by its own class
 		}
 	}
-	if asks(class, false) {
+	if asks(class, class == manifest.OnMutate && reaches(n, f.mutating)) {
 		prompt := fmt.Sprintf("Run the %s step %q?", s.Kind, s.ID.Text)
 		n.Consent, f.settled[s.ID] = program.Constant(program.Question{Prompt: prompt}), Settled{Question: prompt}
 	}
@@ -66,16 +67,18 @@ func (f *flow) tool(n *program.Node, s *manifest.Step) {
 	if s.Timeout > 0 {
 		timeout = min(s.Timeout, cmp.Or(timeout, s.Timeout))
 	}
-	action, settled := tool.Action(input), Settled{Timeout: timeout, Retry: cmp.Or(s.Retry, tool.Retry, f.Retry)}
+	mutates := len(tool.Mutates) > 0
+	f.mutating[n] = mutates
+	action, settled := tool.Action(input), Settled{Timeout: timeout, Retry: cmp.Or(s.Retry, tool.Retry, f.Retry), AsksAgain: mutates && !tool.Idempotent}
 	if call, ok := action.(*driver.Action); ok {
 		settled.Tool = call.Tool
 	}
-	n.Body, n.Retry, f.settled[s.ID] = &program.Do{Action: f.cached(s, action), Timeout: timeout}, retryOf(settled.Retry), settled
-	if mutates := len(tool.Mutates) > 0; !asks(cmp.Or(s.Approval, f.Approval), mutates) && !asks(tool.Approval, mutates) {
+	n.Body, n.Retry, f.settled[s.ID] = &program.Do{Action: f.cached(s, action), Timeout: timeout, Ask: settled.AsksAgain}, retryOf(settled.Retry), settled
+	if !asks(cmp.Or(s.Approval, f.Approval), mutates) && !asks(tool.Approval, mutates) {
 		return
 	}
 	prompt := fmt.Sprintf("Run the tool %q?", tool.ID)
-	if len(tool.Mutates) > 0 {
+	if mutates {
 		prompt += " It changes " + strings.Join(tool.Mutates, ", ") + "."
 	}
 	settled.Question = prompt
@@ -108,6 +111,9 @@ func approval(n *program.Node, s *manifest.Step) {
 		outputs := map[string]any{"approved": value.Get(result, "approved"), "who": value.Get(result, "who")}
 		if note := value.Text(value.Get(result, "note")); note != "" {
 			outputs["note"] = note
+		}
+		if value.Get(result, "lapsed") == true {
+			outputs["timedOut"] = true
 		}
 		return outputs
 	}
@@ -156,7 +162,7 @@ func (f *flow) call(n *program.Node, s *manifest.Step) {
 		given := scope.Var(program.VarInputs)
 		for _, ref := range refs {
 			if _, present := ref.Get(scope); !present {
-				return nil, &program.Error{Code: "invalid-input", Message: ref.Source + " names nothing", Final: true}
+				return nil, namesNothing(ref)
 			}
 		}
 		if s.Inputs != nil {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
@@ -25,7 +26,9 @@ func (c *compiler) findWorkspace() string {
 			}
 			return dir
 		}
-		if dir == filepath.Dir(dir) || dir == filepath.Clean(c.files.Dir) {
+		// What lies above the working directory is another project's, unless this is a part of it.
+		isInLandmark := slices.ContainsFunc(strings.Split(dir, string(filepath.Separator)), func(name string) bool { return slices.Contains(landmarks, name) })
+		if dir == filepath.Dir(dir) || dir == filepath.Clean(c.files.Dir) && !isInLandmark {
 			return "."
 		}
 	}
@@ -42,12 +45,17 @@ func (c *compiler) isWorkspace(dir string) bool {
 func (c *compiler) child(id manifest.Name) *program.Workflow {
 	file, known := c.Code.Workflows[id.Text]
 	if !known {
-		file, known = c.workflowFiles()[id.Text]
-	}
-	if !known {
-		c.problems.Errorf(id.Pos, "reference", "there is no workflow %q under %s", id.Text, filepath.Join(c.workspace, ".workflows")).
-			Suggest(id.Text, slices.Collect(maps.Keys(c.index)))
-		return nil
+		switch files := c.workflowFiles()[id.Text]; len(files) {
+		case 0:
+			c.problems.Errorf(id.Pos, "reference", "there is no workflow %q under %s", id.Text, filepath.Join(c.workspace, ".workflows")).
+				Suggest(id.Text, slices.Collect(maps.Keys(c.index)))
+			return nil
+		case 1:
+			file = files[0]
+		default:
+			c.problems.Errorf(id.Pos, "duplicate", "both %s and %s have the id %q", files[0], files[1], id.Text)
+			return nil
+		}
 	}
 	if c.files.Abs(file) == c.files.Abs(c.files.Main) {
 		file = c.files.Main
@@ -64,11 +72,11 @@ func (c *compiler) child(id manifest.Name) *program.Workflow {
 
 // workflowFiles indexes the workspace's manifests, and those in folders beside the
 // main file's. One that is broken matters only if it is called.
-func (c *compiler) workflowFiles() map[string]string {
+func (c *compiler) workflowFiles() map[string][]string {
 	if c.index != nil {
 		return c.index
 	}
-	c.index = map[string]string{}
+	c.index = map[string][]string{}
 	siblings, _ := c.files.Glob(filepath.Join(filepath.Dir(c.files.Main), ".."), filepath.Join("*", manifestFile))
 	for _, file := range slices.Concat(
 		c.files.Find(filepath.Join(c.workspace, ".workflows"), manifestFile),
@@ -78,8 +86,8 @@ func (c *compiler) workflowFiles() map[string]string {
 		if head, _ := c.files.FrontMatter(file, &diag.List{}); head.Get("id") != nil {
 			id = head.Get("id").Text
 		}
-		if _, taken := c.index[id]; !taken {
-			c.index[id] = file
+		if !slices.ContainsFunc(c.index[id], func(known string) bool { return c.files.Abs(known) == c.files.Abs(file) }) {
+			c.index[id] = append(c.index[id], file)
 		}
 	}
 	return c.index

@@ -3,8 +3,6 @@ package assistant
 import (
 	"context"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/baton/baton/internal/app"
@@ -88,7 +86,7 @@ func (v *view) request() *stages.Request {
 func (v *view) record() *record {
 	r := &record{
 		RunID: stages.PublicID(v.ID), WorkflowID: v.mask(v.Workflow), Status: statusOf(v.Report), Started: v.Created.UTC(), Ended: v.Ended.UTC(),
-		Stages: v.stages, Error: v.Error, ErrorCode: v.errorCode(),
+		Stages: v.stages, Error: v.Error, ErrorCode: v.Failure.Code,
 		AwaitingApproval: v.approval(), AwaitingSuspend: v.suspend(), Escalations: v.escalations(), Blocked: v.block(),
 	}
 	if v.origin != nil {
@@ -130,22 +128,6 @@ func statusOf(r *app.Report) string {
 		return idle
 	}
 	return running
-}
-
-// errorCode finds the failure that ended the run, among those that it went past.
-func (v *view) errorCode() string {
-	const badInput = "invalid-input" // which fails a run before it has any record
-	if v.Status != journal.Failed || v.Error == nil {
-		return ""
-	} else if strings.HasPrefix(*v.Error, badInput+":") {
-		return badInput
-	}
-	for _, rec := range slices.Backward(v.records) {
-		if failure := rec.Public().Failure; failure != nil && failure.Error() == *v.Error {
-			return failure.Code
-		}
-	}
-	return ""
 }
 
 // sessions lists those in which a step has finished a turn.

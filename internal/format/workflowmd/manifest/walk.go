@@ -7,8 +7,11 @@ import (
 )
 
 // All yields every step, at any depth, in the order of the file.
-func (w *Workflow) All() iter.Seq[*Step] {
-	return func(yield func(*Step) bool) { w.Steps.walk(yield) }
+func (w *Workflow) All() iter.Seq[*Step] { return w.Steps.All() }
+
+// All is as [Workflow.All].
+func (l *List) All() iter.Seq[*Step] {
+	return func(yield func(*Step) bool) { l.walk(yield) }
 }
 
 func (l *List) walk(yield func(*Step) bool) bool {

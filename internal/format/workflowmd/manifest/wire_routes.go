@@ -186,7 +186,7 @@ func (r *router) meetingPoint(v *vertex) Name {
 func judges(v, approval *vertex) bool {
 	return v != nil && slices.ContainsFunc(v.Arms, func(arm Arm) bool {
 		return slices.ContainsFunc(expr.Refs(arm.When.Value), func(ref *expr.Ref) bool {
-			return ref.Root == expr.Steps && ref.Step == approval.ID.Text
+			return ref.Root == expr.Steps && ref.Step == approval.ID.Text && slices.Equal(ref.Path, []string{"approved"})
 		})
 	})
 }

@@ -110,6 +110,7 @@ func (c *Catalog) readTool(d *document) *tool {
 	}
 	own := r.tighten(head, inherited)
 	t.Mutates, t.Approval, t.floor = own.mutates, own.approval, inherited.approval
+	t.Idempotent = head.Get("idempotent") != nil && dataOf(head.Get("idempotent")) == true
 	if r.failed() {
 		return nil
 	}
@@ -134,7 +135,7 @@ func (t *tool) overlay(f *Func) {
 	t.function = &route{driver: &driver.Driver{ID: "go", Kind: driver.KindBuiltin, Func: f.Call}}
 	t.inputs, t.outputs = cmp.Or(f.Inputs, t.inputs), cmp.Or(f.Outputs, t.outputs)
 	t.Timeout, t.Retry = cmp.Or(f.Timeout, t.Timeout), cmp.Or(f.Retry, t.Retry)
-	if len(f.Mutates) > 0 {
+	if t.Idempotent = true; len(f.Mutates) > 0 {
 		t.Mutates = f.Mutates
 	}
 	if t.Approval = stricter(cmp.Or(f.Approval, t.Approval), t.floor); t.Approval == "" && len(t.Mutates) > 0 {

@@ -41,6 +41,8 @@ type Func struct {
 type Contract struct {
 	ID      string
 	Mutates []string
+	// Idempotent says that a call may be made twice. A [Func] must allow that.
+	Idempotent bool
 	// Approval is the stricter of the tool's and its action's.
 	Approval manifest.Class
 	// Timeout is the lesser of the tool's and the driver's, and zero for a [Func] with
