@@ -1,6 +1,7 @@
 package baton
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -110,9 +111,23 @@ func (e *Engine) decide(ctx context.Context, id string, d Decision, approve bool
 const caller = "the program"
 
 // Cancel ends a run, and cancels the contexts of its tools. It compensates nothing.
-// It returns when the run has ended, or else when ctx has, and the request then stands.
+// It returns nil once the run is cancelled. If ctx ends first, or no running program has
+// the run's workflow, it returns an error, and the request stands. A run that manages to
+// finish first gives [ErrConflict].
 func (e *Engine) Cancel(ctx context.Context, id string) error {
-	return e.send(ctx, func(ctx context.Context) error { return e.app.Cancel(ctx, id, caller, app.Watcher{}) })
+	return e.send(ctx, func(ctx context.Context) error {
+		if err := e.app.Cancel(ctx, id, caller, app.Watcher{}); err != nil {
+			return err
+		}
+		switch run, err := e.store.Run(context.WithoutCancel(ctx), id); {
+		case err != nil || run.Status == journal.Cancelled:
+			return err
+		case run.Status.Ended():
+			return refuse(ErrConflict, "run %s %s before it could be cancelled", id, run.Status)
+		default:
+			return cmp.Or(ctx.Err(), refuse(ErrConflict, "run %s will be cancelled when a program with its workflow takes it up", id))
+		}
+	})
 }
 
 // ResumeOptions are what a run can be given to go on with.

@@ -197,6 +197,32 @@ func TestOnlyTheSameVersionTakesARun(t *testing.T) {
 	expect(t, other, id, `"1.0.0"`)
 }
 
+func TestCancelSaysWhenItHasNotCancelled(t *testing.T) {
+	t.Parallel()
+	begun := make(chan struct{})
+	stubborn := baton.DefineTool("stubborn", func(ctx context.Context, _ any) (string, error) {
+		close(begun)
+		<-ctx.Done()
+		return "done all the same", nil
+	})
+	dir, w := t.TempDir(), commit(t, define(awaitGo, call("it", "stubborn", nil)), stubborn)
+	e := open(t, dir, w)
+	finishing, parked := start(t, e, w, nil), start(t, e, w, nil)
+	must(t, e.Signal(t.Context(), finishing, "go", nil))
+	<-begun
+	if err := e.Cancel(t.Context(), finishing); !errors.Is(err, baton.ErrConflict) {
+		t.Errorf("for a run that finished, got %v", err)
+	}
+	idle(t, e, parked)
+	must(t, e.Close(t.Context()))
+	if err := open(t, dir).Cancel(t.Context(), parked); !errors.Is(err, baton.ErrConflict) {
+		t.Errorf("without the workflow, got %v", err)
+	}
+	if err := open(t, dir, w).Wait(t.Context(), parked, nil); !errors.Is(err, baton.ErrCancelled) {
+		t.Errorf("with it, got %v", err)
+	}
+}
+
 func BenchmarkStartAndWait(b *testing.B) {
 	w := commit(b, define(call("it", "quote", "$input")), baton.DefineTool("quote", quote))
 	e := open(b, b.TempDir(), w)

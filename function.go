@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/baton/baton/internal/format/workflowmd"
+	"github.com/baton/baton/internal/format/workflowmd/expr"
 	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/schema"
@@ -28,6 +30,10 @@ func newFunction[In, Out any](fn func(context.Context, In) (Out, error)) *functi
 	in := SchemaFor[In]()
 	f := &function{err: cmp.Or(in.err, SchemaFor[Out]().err)}
 	if f.err == nil && in.document != nil {
+		// All of $input also has the run's folder, for which In need have no field.
+		if properties, ok := in.document["properties"].(map[string]any); ok && properties[expr.WorkspaceKey] == nil {
+			properties[expr.WorkspaceKey] = true
+		}
 		f.inputs, f.err = schema.New(in.document)
 	}
 	f.call = func(ctx context.Context, input any) (any, error) {
@@ -35,7 +41,7 @@ func newFunction[In, Out any](fn func(context.Context, In) (Out, error)) *functi
 		if err != nil {
 			return nil, invalidInput(err)
 		}
-		result, err := fn(ctx, typed)
+		result, err := contain(func() (Out, error) { return fn(ctx, typed) })
 		if err != nil {
 			return nil, failureOf(err)
 		}
@@ -46,6 +52,24 @@ func newFunction[In, Out any](fn func(context.Context, In) (Out, error)) *functi
 		return output, nil
 	}
 	return f
+}
+
+// contain gives a user's function a goroutine to itself, which a panic or a
+// [runtime.Goexit] may end without taking the run along.
+func contain[Out any](fn func() (Out, error)) (result Out, err error) {
+	err = errors.New("the function ended its goroutine without returning")
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() {
+			if p := recover(); p != nil {
+				err = &StepError{Code: "panic", Err: fmt.Errorf("%v\n%s", p, debug.Stack())}
+			}
+		}()
+		result, err = fn()
+	}()
+	<-done
+	return result, err
 }
 
 func invalidInput(err error) error {

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 	"time"
 
+	"github.com/baton/baton/internal/format/yamldoc"
 	"github.com/baton/baton/internal/value"
 )
 
@@ -105,13 +105,9 @@ func files(paths map[string]string) (o object) {
 	return o
 }
 
-// unprintable matches what JSON may hold as it is, and YAML may not.
-var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
-
 // frontMatter puts each value on a line of its own, so that a line tells the field.
 func frontMatter(head object) []byte {
 	var text bytes.Buffer
 	_ = json.Indent(&text, []byte(value.JSON(head)), "", " ") // what was just encoded
-	escaped := unprintable.ReplaceAllStringFunc(text.String(), func(c string) string { return fmt.Sprintf(`\u%04x`, []rune(c)[0]) })
-	return []byte("---\n" + escaped + "\n---\n")
+	return fmt.Appendf(nil, "---\n%s\n---\n", yamldoc.FromJSON(text.Bytes()))
 }

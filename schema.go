@@ -1,6 +1,7 @@
 package baton
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"fmt"
@@ -84,6 +85,14 @@ func (s specialTypes) collectFields(t reflect.Type, around []reflect.Type) {
 		if slices.Contains(tag[1:], "string") || field.Anonymous && !isPlainEmbedding {
 			s[t] = loose(t)
 		}
+	}
+	names := map[string]bool{}
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name = cmp.Or(name, field.Name); names[name] && name != "-" { // one field hides another
+			s[t] = loose(t)
+		}
+		names[name] = true
 	}
 }
 

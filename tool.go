@@ -36,7 +36,9 @@ func DefineTool[In, Out any](id string, fn func(context.Context, In) (Out, error
 // A ToolPolicy holds for every step that calls a tool.
 type ToolPolicy struct {
 	// Mutates lists what the tool changes, such as "database:orders".
-	Mutates  []string
+	Mutates []string
+	// Approval is by default [AskOnMutate], so a tool with Mutates asks a person before
+	// each call unless this is [AskNever].
 	Approval ApprovalClass
 	// Timeout, if set, bounds each attempt, unless the step's is shorter.
 	Timeout time.Duration

@@ -8,6 +8,8 @@ import (
 	"math"
 	"math/big"
 	"net/netip"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -118,20 +120,40 @@ func TestHowAToolFails(t *testing.T) {
 
 func TestAToolThatPanicsOrOverrunsFailsOnlyItsRun(t *testing.T) {
 	t.Parallel()
-	tool := baton.DefineTool("try", func(ctx context.Context, panics bool) (any, error) {
-		if panics {
+	tool := baton.DefineTool("try", func(ctx context.Context, how string) (any, error) {
+		switch how {
+		case "panic":
 			panic("oh no")
+		case "exit":
+			runtime.Goexit()
 		}
 		<-ctx.Done()
 		return nil, ctx.Err()
 	})
-	w := commit(t, define(call("it", "try", "$input.panics")), tool.With(baton.ToolPolicy{Timeout: 20 * time.Millisecond}))
+	w := commit(t, define(call("it", "try", "$input.how")), tool.With(baton.ToolPolicy{Timeout: 200 * time.Millisecond}))
 	e := open(t, t.TempDir(), w)
-	for panics, want := range map[bool]string{true: "oh no", false: "no result within 20ms"} {
-		if err := e.Wait(t.Context(), start(t, e, w, data{"panics": panics}), nil); err == nil || !strings.Contains(err.Error(), want) {
+	for how, want := range map[string]string{"panic": `(?s)panic: oh no.*tool_test\.go`, "exit": "without returning", "overrun": "no result within 200ms"} {
+		if err := e.Wait(t.Context(), start(t, e, w, data{"how": how}), nil); err == nil || !regexp.MustCompile(want).MatchString(err.Error()) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func TestATypedToolTakesAllOfAnInputThatHasAFolder(t *testing.T) {
+	t.Parallel()
+	type base struct {
+		N int `json:"n"`
+	}
+	type hiding struct {
+		M string `json:"n"`
+		base
+	}
+	type plain struct{ N string }
+	w := commit(t, define(call("plain", "plain", "$input"), call("folder", "echo", "$run.workspace"), call("hiding", "hiding", data{"n": "$steps.plain"})), echo,
+		baton.DefineTool("plain", func(_ context.Context, in plain) (string, error) { return in.N, nil }),
+		baton.DefineTool("hiding", func(_ context.Context, in hiding) (string, error) { return in.M, nil }))
+	e := open(t, t.TempDir(), w)
+	expect(t, e, start(t, e, w, plain{"text"}), `"text"`)
 }
 
 func TestAToolThatMutatesCanNeedApproval(t *testing.T) {

@@ -49,7 +49,7 @@ func TestManifestFiles(t *testing.T) {
 		{name: "a pipe is not waited for", do: "1", says: "not a regular file", keys: required + "steps: [" + inFolder("make", "mkfifo out") + "]"},
 		{name: "a path cannot lead out", do: "2", says: "../out", keys: "outputsFiles: {out: {path: ../out}}\nsteps: [{<say aa>}]"},
 		{name: "a child's folder lasts until it is undone", do: "1", log: "aa", then: expectFile("undone", "made"),
-			keys: "steps: [{id: sub, kind: subworkflow, workflow: child}, {<fail aa>}]",
+			keys:  "steps: [{id: sub, kind: subworkflow, workflow: child}, {<fail aa>}]",
 			child: optional + "steps: [{id: all, kind: group, compensation: undo, steps: [" + makes + "]}, " + inFolder("undo", `cp out "$OLDPWD/undone"`) + "]"},
 		{name: "and no longer than the run", then: expectFile("made/out", "made"), keys: "steps: [{id: sub, kind: subworkflow, workflow: child}]", child: optional + "steps: [" + makes + "]"},
 		{name: "a private file stays private", keys: optional + "steps: [" + inFolder("make", "umask 077; echo made > out") + "]",

@@ -130,6 +130,24 @@ result: { n: $input.n, who: $steps.sign.who, amount: $steps.paid.amount, event: 
 	})
 }
 
+func TestMCPGivesAPayloadToTheStepThatIsNamed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("WORKFLOW.md", mcpManifest(`steps:
+  - { id: each, kind: map, over: $input.list, parallelism: 0, steps: [{ id: hear, kind: suspend, resume: { on: [go] } }] }
+  - { id: sign, kind: approval, prompt: Sign?, approvers: [{ role: boss }], artifacts: [$steps.each.0.for, $steps.each.1.for, $steps.each.2.for] }`))
+	c := u.mcp()
+	c.refuses("run_file", `{"path":".","brief":"unused"}`, "error~brief")
+	run := c.call("run_file", `{"path":".","input":{"list":[0,1,2]}}`).at("runId")
+	c.until(run, "status=awaiting-input", "stages.0.steps.*.status=running,running,running,pending")
+	for _, item := range []string{"2", "0", "1"} {
+		c.call(resolveTool, about(run, `"stepId":"hear[`+item+`]","payload":{"for":`+item+`}`), "ok=true")
+	}
+	c.until(run, "status=awaiting-approval", "awaitingApproval.artifacts=[0,1,2]")
+	c.call(resolveTool, about(run, `"approved":false`))
+	c.until(run, "status=failed", "errorCode=approval_rejected")
+}
+
 func TestMCPShowsTheLeavesOfAFile(t *testing.T) {
 	t.Parallel()
 	u, _ := agentUser(t, "", asksOnce)

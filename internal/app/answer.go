@@ -118,10 +118,15 @@ func (r *Report) approval(step string) (Wait, error) {
 
 // Signal sends an event to a run, which keeps it until a step awaits it.
 func (a *App) Signal(ctx context.Context, id, event string, payload any, w Watcher) error {
+	return a.SignalWait(ctx, id, "", event, payload, w)
+}
+
+// SignalWait is [App.Signal] for one open wait, of several that may take the event.
+func (a *App) SignalWait(ctx context.Context, id string, wait journal.Path, event string, payload any, w Watcher) error {
 	if err := value.CheckDepth(payload); err != nil {
 		return refuse(Invalid, "the payload: %w", err)
 	}
-	signal := journal.Message{Request: journal.Signal, Event: event, Payload: payload}
+	signal := journal.Message{Request: journal.Signal, Wait: wait, Event: event, Payload: payload}
 	run, err := a.reload(ctx, id)
 	if isForeign(err) { // whose steps cannot be known here
 		return a.deliver(ctx, id, w, signal)

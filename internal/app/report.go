@@ -47,7 +47,9 @@ func newReport(run store.Run, records []journal.Record) *Report {
 		r.Error = &run.Error
 	}
 	if run.Status == journal.Failed {
-		r.Failure = trace.failure
+		if r.Failure = trace.failure; r.Failure.TimedOut {
+			r.Failure.Code = "timeout"
+		}
 	}
 	if !run.Status.Ended() {
 		r.Waits = trace.Waits()

@@ -131,6 +131,9 @@ func (l *Loaded) prepare(request Request, defaultBudget journal.Money) (job, err
 	if err != nil {
 		return job{}, err
 	}
+	if l.Flow == nil && l.pin.CacheKey != "" || l.Flow != nil && request.Brief != "" {
+		return job{}, refuse(Invalid, "a cache key is only for a WORKFLOW.md or stages, and a brief only for the other formats")
+	}
 	if len(w.Steps.Steps) == 0 {
 		return job{}, refuse(Conflict, "%s has no step to run", w.Name)
 	}

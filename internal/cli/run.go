@@ -57,9 +57,6 @@ waits for a person, an event or money. If it is killed, baton resume goes on wit
 			if _, err := loaded.Entry(request.Name); err != nil && loaded.Pipeline != nil {
 				return fmt.Errorf("a pipeline takes no NAME; to give it a brief, write --brief %s", shellWord(request.Name))
 			}
-			if loaded.Flow == nil && cacheKey != "" || loaded.Flow != nil && brief != "" {
-				return errors.New("--cache-key is only for a WORKFLOW.md or stages, and --brief only for the other formats")
-			}
 			if dryRun || loaded.Program.DryRun {
 				return s.rehearse(cmd, loaded, request)
 			}

@@ -105,7 +105,9 @@ func (in *inbox) file(m journal.Message) {
 	case journal.Approve, journal.Reject, journal.Answer, journal.Lapse:
 		in.decisions[m.Wait] = m
 	case journal.Signal:
-		if !in.taken[m.Seq] {
+		if m.Wait != "" {
+			in.decisions[m.Wait] = m
+		} else if !in.taken[m.Seq] {
 			in.signals[m.Event] = append(in.signals[m.Event], m)
 		}
 	case journal.Pause, journal.Unpause:
@@ -153,10 +155,14 @@ func (in *inbox) decision(wait journal.Path) (journal.Message, bool) {
 	return m, ok
 }
 
-// take claims the oldest signal for any of the events, if that one counts.
-func (in *inbox) take(events []string, counts func(journal.Message) bool) (journal.Message, bool) {
+// take claims the signal that was sent to a wait, or else the oldest for any of its
+// events, if that one counts.
+func (in *inbox) take(wait journal.Path, events []string, counts func(journal.Message) bool) (journal.Message, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if own, sent := in.decisions[wait]; sent {
+		return own, counts(own)
+	}
 	var oldest journal.Message
 	for _, event := range events {
 		if queue := in.signals[event]; len(queue) > 0 && (oldest.Seq == 0 || queue[0].Seq < oldest.Seq) {

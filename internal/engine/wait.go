@@ -163,7 +163,7 @@ func (r *run) await(v visit, b *program.Await) (outside, error) {
 			counts := func(m journal.Message) bool {
 				return inTime(ctx, m.Time) && (wait.Until.IsZero() || !m.Time.After(wait.Until))
 			}
-			if signal, ok := r.inbox.take(events, counts); ok {
+			if signal, ok := r.inbox.take(v.work(), events, counts); ok {
 				return yield{outputs: map[string]any{"event": signal.Event, "payload": signal.Payload}, message: signal.Seq}, nil
 			}
 			switch {

@@ -25,8 +25,8 @@ type Message struct {
 	Seq     int64     `json:"-"` // from 1, without gaps
 	Time    time.Time `json:"-"`
 	Request Request   `json:"request"`
-	// Wait is the question that the message decides. An inbox takes one message
-	// for each, so the first to arrive is the one that counts.
+	// Wait is the question that the message decides, or the one wait that a signal is
+	// for. An inbox takes one message for each, so the first to arrive counts.
 	Wait Path   `json:"wait,omitempty"`
 	Who  string `json:"who,omitempty"`
 	Note string `json:"note,omitempty"`

@@ -26,3 +26,11 @@ func joinSurrogates(text []byte) []byte {
 		return fmt.Appendf(nil, `\U%08X`, []rune(char)[0])
 	})
 }
+
+// unprintable matches what JSON may hold as it is, and YAML only escaped.
+var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
+
+// FromJSON returns JSON text as YAML with the same meaning.
+func FromJSON(text []byte) []byte {
+	return unprintable.ReplaceAllFunc(text, func(c []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(c))[0]) })
+}

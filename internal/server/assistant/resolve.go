@@ -10,7 +10,6 @@ import (
 	"github.com/baton/baton/internal/app"
 	"github.com/baton/baton/internal/app/pipelines"
 	"github.com/baton/baton/internal/format/workflowmd/stages"
-	"github.com/baton/baton/internal/journal"
 	"github.com/baton/baton/internal/store"
 	"github.com/baton/baton/internal/value"
 )
@@ -137,7 +136,7 @@ func (h *handlers) signal(ctx context.Context, v *view, s signal) (any, error) {
 	}
 	patient, stop := context.WithTimeout(ctx, pipelines.Patience)
 	defer stop()
-	switch err := h.App.Signal(patient, v.ID, cmp.Or(s.Event, events[0]), *s.Payload, app.Watcher{}); {
+	switch err := h.App.SignalWait(patient, v.ID, wait.Path, cmp.Or(s.Event, events[0]), *s.Payload, app.Watcher{}); {
 	case isRefusal(err, app.Invalid):
 		return nil, refuse("invalid_payload", "%v", err)
 	case isRefusal(err, app.Conflict):
@@ -145,12 +144,7 @@ func (h *handlers) signal(ctx context.Context, v *view, s signal) (any, error) {
 	case err != nil:
 		return nil, err
 	}
-	// A wait stays open until the run takes the event, and would invite a second.
-	r, err := h.receiptWhen(ctx, v.ID, func(r *app.Report) bool {
-		return r.Pausing || r.Status == journal.Interrupted || slices.ContainsFunc(open, func(w app.Wait) bool {
-			return !slices.ContainsFunc(r.Waits, func(still app.Wait) bool { return still.Path == w.Path })
-		})
-	})
+	r, err := h.receipt(ctx, v.ID)
 	r.OK = true
 	return r, err
 }

@@ -5,12 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"regexp"
 
 	"github.com/baton/baton/internal/app"
 	"github.com/baton/baton/internal/diag"
 	"github.com/baton/baton/internal/format/workflowmd/stages"
+	"github.com/baton/baton/internal/format/yamldoc"
 )
 
 // A receipt says where a run stands.
@@ -26,17 +25,13 @@ func (h *handlers) source(file, dir string) app.Source {
 	return from
 }
 
-// unprintable matches what JSON may hold as it is, and YAML only escaped.
-var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
-
 func (h *handlers) start(ctx context.Context, args map[string]any) (any, error) {
 	text, err := json.MarshalIndent(args, "", "  ") // so that a diagnostic quotes one line
 	if err != nil {
 		return nil, err
 	}
-	text = unprintable.ReplaceAllFunc(text, func(c []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(c))[0]) })
 	from := h.source("stages.json", "")
-	from.Texts = map[string][]byte{from.File: text}
+	from.Texts = map[string][]byte{from.File: yamldoc.FromJSON(text)}
 	loaded, err := h.App.Load(from)
 	if err != nil {
 		return nil, err
