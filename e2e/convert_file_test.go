@@ -71,6 +71,22 @@ func TestWorkThatIsNotCarriedFailsTheRun(t *testing.T) {
 	}
 }
 
+func TestAnInputWithUnknownKeysIsNotCarriedToAChildThatUsesItWhole(t *testing.T) {
+	t.Parallel()
+	u := markingUser(t)
+	u.frontMatter(".workflows/relay/WORKFLOW.md", "relay", "steps: [{id: on, kind: subworkflow, workflow: whole}]")
+	for child, carried := range map[string]bool{"whole": false, "relay": false, "child": true} {
+		for _, given := range []string{"$steps.print", "$item", "$input.rows.0"} {
+			u.frontMatter("WORKFLOW.md", "sample", fmt.Sprintf(`steps:
+  - {id: print, kind: tool, tool: print, inputs: {text: "{}"}}
+  - {id: all, kind: map, over: $input.rows, steps: [{id: hand, kind: subworkflow, workflow: %s, inputs: %s}]}`, child, given))
+			if converted := u.convert("WORKFLOW.md"); strings.Contains(converted, "uses its whole input") == carried {
+				t.Errorf("%s to %s:\n%s", given, child, converted)
+			}
+		}
+	}
+}
+
 func TestConvertRefusesByName(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

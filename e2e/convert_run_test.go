@@ -86,6 +86,60 @@ steps:
   - {id: hear, kind: suspend, resume: {on: [word], timeout_ms: 20, on_timeout: continue}}
   - {id: chase, kind: tool, tool: mark, inputs: {word: chase, more: $steps.hear.eventName}}
 result: {word: $steps.chase.word}`, []trial{{input: `{}`, effects: "[chase]"}}},
+	"a timeout that is read": {`
+steps:
+  - {id: ask, kind: approval, prompt: Good?, approvers: [{userId: ada}], timeout_ms: 20, on_timeout: continue}
+  - {id: why, kind: branch, branches: [{when: $steps.ask.timedOut, next: late}], default: $end}
+  - {id: late, kind: tool, tool: mark, inputs: {word: late, more: $steps.ask.timedOut}}
+result: {late: $steps.ask.timedOut}`, []trial{{input: `{}`, effects: "[late][true]"}}},
+	"a rejection that no branch judges": {`
+steps:
+  - {id: ask, kind: approval, prompt: Good?, approvers: [{userId: ada}]}
+  - {id: who, kind: branch, branches: [{when: $steps.ask.who != null, next: send}], default: $end}
+  - {id: send, kind: tool, tool: mark, inputs: {word: send}}`, []trial{{input: `{}`, answers: []string{"reject"}, status: journal.Failed}}},
+	"printed JSON": {`
+steps:
+  - {id: print, kind: tool, tool: print, inputs: {text: $input.text}, compensation: undo}
+  - {id: undo, kind: tool, tool: mark, inputs: {word: undo}}
+  - {id: show, kind: tool, tool: mark, inputs: {word: got, json: $steps.print}}`, []trial{
+		{input: `{"text": "{\"stdout\": 1.50, \"result\": {\"a\": 1}}"}`, effects: `[got][{"result":{"a":1},"stdout":1.50}]`},
+		{input: `{"text": "\"a\""}`, effects: `[got]["a"]`},
+		{input: `{"text": "oops"}`, status: journal.Failed},
+		{input: `{"text": "{}\n{}"}`, status: journal.Failed},
+		{input: `{"text": " "}`, status: journal.Failed},
+	}},
+	"length": {`
+steps:
+  - {id: size, kind: branch, branches: [{when: $input.box.length > 2, next: long}], default: deep}
+  - {id: long, kind: tool, tool: mark, inputs: {word: long, more: $input.box.length}}
+  - {id: deep, kind: tool, tool: mark, inputs: {word: "short", more: $input.box.length.cm}}
+result: {}`, []trial{
+		{input: `{"box": {"length": 40, "w": 2}}`, effects: "[long][40]"},
+		{input: `{"box": [1, 2, 3]}`, effects: "[long][3]"},
+		{input: `{"box": "four"}`, effects: "[long][4]"},
+		{input: `{"box": {"length": 0, "w": 2, "h": 2}}`, effects: "[short]"},
+		{input: `{"box": {"d": 2, "w": 2, "h": 2}}`, effects: "[short]"},
+		{input: `{"box": {"length": {"cm": 7}}}`, effects: "[short][7]"},
+		{input: `{"box": 5}`, effects: "[short]"},
+	}},
+	"whole inputs": {`
+inputs: {a: {type: string}, b: {type: integer}}
+steps:
+  - {id: own, kind: tool, tool: mark, inputs: {word: own, json: $input}}
+  - {id: named, kind: subworkflow, workflow: whole, inputs: $input}
+  - {id: closed, kind: subworkflow, workflow: whole, inputs: $steps.own}
+  - {id: implied, kind: subworkflow, workflow: whole}
+  - {id: last, kind: tool, tool: mark, inputs: {word: last, more: $input.c}}`, []trial{
+		{input: `{"b": 0, "c": "x"}`, effects: `[own][{"b":0,"c":"x"}] [whole][{"b":0,"c":"x"}] [whole][{"n":1,"word":"own"}] [whole][{"b":0,"c":"x"}] [last][x]`},
+	}},
+	"a gate's words": {`
+steps: [{id: check, kind: gate, command: sh, args: [mark.sh, $input.dir/out]}]
+result: {}`, []trial{
+		{input: `{"dir": "a"}`, effects: "[a/out]"},
+		{input: `{"dir": ""}`, effects: "[/out]"},
+		{input: `{"dir": null}`, status: journal.Failed},
+		{input: `{}`, status: journal.Failed},
+	}},
 	"saga": {`
 steps:
   - {id: seat, kind: tool, tool: mark, inputs: {word: seat}, compensation: free}
@@ -113,6 +167,9 @@ inputs: {type: object, required: [word], properties: {word: {type: string}}}
 outputs: {type: object, required: [word, n], additionalProperties: false, properties: {word: {type: string}, n: {type: integer}}}`)
 	u.cliDriver("mark", "sh", `mark.sh, "${input.word}", "${input.more}", "${input.loud | flag('-v')}", "${input.json | json}"`)
 	u.frontMatter(".workflows/child/WORKFLOW.md", "child", "steps: [{id: say, kind: tool, tool: mark, inputs: {word: child, more: $input.name}}]")
+	u.frontMatter(".workflows/whole/WORKFLOW.md", "whole", "steps: [{id: say, kind: tool, tool: mark, inputs: {word: whole, json: $input}}]")
+	u.frontMatter(".tools/print/TOOL.md", "print", "")
+	u.cliDriver("print", "printf", `"%s", "${input.text}"`)
 	return u
 }
 

@@ -98,6 +98,33 @@ func (f *flow) gate(n *node, s *manifest.Step) *node {
 	return f.attempts(f.undoable(s, n), cmp.Or(s.Timeout, defaultTimeout), retry)
 }
 
+// demand writes the steps that fail a gate if a reference in its words or its folder gives nothing.
+func (f *flow) demand(s *manifest.Step) (steps []*node) {
+	t := &tester{flow: f, id: f.id(s, "words"), values: mapping()}
+	for _, word := range append(slices.Clip(s.Check.Args), s.Check.Dir) {
+		for _, ref := range expr.Refs(word) {
+			if there := t.isNotNull(f.term(ref)); !there.equals(fixed(true)) {
+				steps = append(steps, put(entry("if", there.not().node()), "fail", template{{text: ref.Source + " names nothing"}}.node()))
+			}
+		}
+	}
+	return append(t.prelude(), steps...)
+}
+
+func (t *tester) isNotNull(v term) cond {
+	switch v := v.(type) {
+	case path:
+		v.sure = v.vacant || v.sure && v.kind() != value.Any
+		return t.hasValue(v)
+	case formula:
+		if !v.isUntyped() {
+			return t.hasValue(v.of)
+		}
+		return comparison(t.hoist(v.name, t.json(v)), "==", `"null"`).not()
+	}
+	return t.hasValue(v)
+}
+
 func hasValueInScript(check *manifest.Check) bool {
 	args := make([]string, len(check.Args))
 	for i, arg := range check.Args {

@@ -138,6 +138,8 @@ func (f *flow) testable(t term) term {
 		return path{keys: t.keys, schema: typed("object"), sure: t.sure}
 	case items:
 		return t.path
+	case input:
+		return t.path
 	case object:
 		if t.of == nil {
 			return literal{map[string]any{}}

@@ -94,7 +94,9 @@ type draft struct {
 	origins map[*node]*manifest.Step
 	notes   map[*node][]loss
 
-	called    []*flow
+	called []*flow
+	// parser names the workflow that reads JSON, once a step needs it.
+	parser    string
 	hasAgents bool
 	providers []string
 }
@@ -122,6 +124,9 @@ func (d *draft) file() (*node, error) {
 		whole := child.header()
 		whole.Content = append(whole.Content, child.body.Content...)
 		put(workflows, child.name, whole)
+	}
+	if d.parser != "" {
+		put(workflows, d.parser, parserWorkflow())
 	}
 	put(root, "runtimes", unlessEmpty(runtimes))
 	root.Content = append(root.Content, main.body.Content...)

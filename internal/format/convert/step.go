@@ -9,7 +9,6 @@ import (
 
 	"github.com/baton/baton/internal/format/workflowmd/expr"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
-	"github.com/baton/baton/internal/value"
 )
 
 // step writes a step of a list, and the ways on from it.
@@ -51,7 +50,8 @@ func (f *flow) carry(s *manifest.Step, write func() []*node) (steps []*node) {
 		f.origins[n] = cmp.Or(f.origins[n], s)
 	}
 	if len(steps) > 0 {
-		own := steps[max(0, slices.IndexFunc(steps, func(n *node) bool { return hasStep(n, f.id(s, "")) }))]
+		works := func(n *node) bool { return hasStep(n, f.id(s, "")) || hasStep(n, f.id(s, "run")) }
+		own := steps[max(0, slices.IndexFunc(steps, works))]
 		f.notes[own] = append(written.losses, f.notes[own]...)
 	}
 	return steps
@@ -82,7 +82,7 @@ func (f *flow) perform(s *manifest.Step, it *item) []*node {
 	case manifest.Agent:
 		return append(steps, f.attempts(f.undoable(s, f.agent(n, s)), s.Timeout, s.Retry))
 	case manifest.Gate:
-		return append(steps, f.gate(n, s))
+		return slices.Concat(steps, f.demand(s), []*node{f.gate(n, s)})
 	case manifest.Approval:
 		return append(steps, f.undoable(s, f.approval(n, s, it)))
 	case manifest.Transform:
@@ -198,50 +198,4 @@ func (f *flow) await(n *node, s *manifest.Step) *node {
 	f.patience(put(n, "await", await), await, s)
 	inline(await)
 	return n
-}
-
-func (f *flow) call(n *node, s *manifest.Step) *node {
-	child, with := f.child(s), mapping()
-	given := term(f.input())
-	if s.Inputs != nil {
-		given = f.term(s.Inputs)
-	}
-	names := child.inputs
-	if o, ok := given.(object); ok {
-		names = nil
-		for _, m := range o.members {
-			names = append(names, m.key)
-		}
-	} else if s.Inputs == nil {
-		names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, f.inputs))))
-	}
-	for _, name := range names {
-		if child.declare(name); s.Inputs == nil {
-			f.declare(name)
-		}
-		put(with, name, f.argument(given.child(name), child.input().field(name).kind()))
-	}
-	if slices.ContainsFunc(expr.Refs(s.Inputs), func(ref *expr.Ref) bool { return !isSure(f.term(ref)) }) {
-		f.differs("a called workflow takes a missing value as an input that is left out, where the source fails")
-	}
-	return put(put(n, "call", text(child.name)), "with", unlessEmpty(with))
-}
-
-// argument writes an input of a call. One that has a type reads it from text, so JSON arrives exactly.
-func (f *flow) argument(t term, kind value.Type) *node {
-	switch t := t.(type) {
-	case absent:
-		return nil
-	case unsayable:
-		f.refuse("%s", t.why)
-	case items, reply, formula:
-		if kind != value.Any && kind != value.String {
-			return f.json(t).node()
-		}
-	case path:
-		if !t.keepsType() && kind != value.Any {
-			return f.print(t).node()
-		}
-	}
-	return f.value(t)
 }

@@ -153,6 +153,8 @@ func (f *flow) print(t term) template {
 		return template{{text: value.Text(t.value)}}
 	case path:
 		return action(t.pipeline())
+	case formula:
+		return action(f.calculate(t))
 	}
 	return f.json(t)
 }
@@ -163,7 +165,12 @@ func (f *flow) json(t term) template {
 		return template{{text: value.JSON(t.value)}}
 	case path:
 		return action("json " + t.operand())
+	case input:
+		return f.inputJSON(t)
 	case formula:
+		if t.isUntyped() {
+			return action("json " + bracket(f.calculate(t)))
+		}
 		return action(f.calculate(t))
 	case filled:
 		f.refuse("a template cannot write the outcome of a filter as JSON")
@@ -209,7 +216,9 @@ func (f *flow) calculate(t formula) string {
 	if t.name == lengthKey && !t.of.vacant && t.of.kind() != value.List {
 		f.differs("the length of %s is in bytes if that is text, where the source counts characters", t.of)
 	}
-	if !t.of.sure {
+	if t.isUntyped() {
+		f.differs("if %s has no length, that is empty text or null, where in the source it is missing", t.of)
+	} else if !t.of.sure {
 		f.differs("what is worked out from %s is 0 or false if that is missing, and in the source is missing too", t.of)
 	}
 	return t.pipeline

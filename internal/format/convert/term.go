@@ -16,9 +16,6 @@ type term interface {
 	child(key string) term
 }
 
-// lengthKey is the one key that the source works out, for a list or text.
-const lengthKey = "length"
-
 // A path is a value that Baton YAML holds as the source would.
 type path struct {
 	keys []string
@@ -31,8 +28,8 @@ type path struct {
 }
 
 func (p path) child(key string) term {
-	if kind := p.kind(); key == lengthKey && kind != value.Map && value.Get(p.schema, "properties", key) == nil {
-		return formula{pipeline: "len " + p.operand(), of: p, name: lengthKey, schema: typed("integer")}
+	if key == lengthKey {
+		return p.length()
 	}
 	return p.field(key)
 }
@@ -150,7 +147,11 @@ type reply struct {
 func (r reply) child(key string) term {
 	_, notIndex := strconv.Atoi(key)
 	switch {
-	case r.kind() == value.Any && (notIndex == nil || key == lengthKey):
+	case r.kind() == value.Any && key == lengthKey && r.command:
+		return r.lengthOrKey(r.list(), "trim "+r.field("stdout").operand())
+	case r.kind() == value.Any && key == lengthKey:
+		return r.lengthOrKey(r.list(), "trim "+r.field("text").operand())
+	case r.kind() == value.List, r.kind() == value.Any && notIndex == nil:
 		return r.list().child(key)
 	case r.command && slices.Contains([]string{"stdout", "stderr", "exit_code"}, key):
 		return unsayable{"a command's own " + key + " hides that key of its JSON"}
@@ -165,15 +166,27 @@ func (r reply) list() path {
 }
 
 // listed returns the keys that the schema names, if it names any.
-func (r reply) listed() (o object, ok bool) {
-	properties, _ := value.Get(r.schema, "properties").(map[string]any)
-	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		o.members = append(o.members, member{key, r.child(key)})
+func (r reply) listed() (o object, ok bool) { return r.path.listed(r), len(r.properties()) > 0 }
+
+// listed returns the keys of t that the schema of p names.
+func (p path) listed(t term) object {
+	o := object{of: &p}
+	for _, key := range p.properties() {
+		o.members = append(o.members, member{key, t.child(key)})
 	}
-	if o.of = &r.path; value.Get(r.schema, "additionalProperties") != false {
-		o.rest = &r.path
+	if !isClosed(p.schema) {
+		o.rest = &p
 	}
-	return o, len(properties) > 0
+	return o
+}
+
+func (p path) properties() []string {
+	properties, _ := value.Get(p.schema, "properties").(map[string]any)
+	return slices.Sorted(maps.Keys(properties))
+}
+
+func isClosed(schema any) bool {
+	return value.Get(schema, "additionalProperties") == false && value.Get(schema, "patternProperties") == nil
 }
 
 // An items is the output of a map: a list whose items each hold their value somewhere inside.
@@ -200,13 +213,20 @@ type formula struct {
 	schema any
 }
 
-func (formula) child(string) term { return absent{} }
+func (t formula) child(key string) term {
+	if t.isUntyped() {
+		return t.of.field(t.name).child(key)
+	}
+	return absent{}
+}
 
 // stored returns what is found at p once [flow.value] has put t there.
 func stored(t term, p path) term {
 	switch t := t.(type) {
 	case path:
 		p.schema, p.sure = t.schema, p.sure && t.sure
+	case input:
+		return stored(t.path, p)
 	case literal:
 		p.schema = schemaOf(value.TypeOf(t.value))
 	case absent, unsayable:

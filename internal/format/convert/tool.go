@@ -7,7 +7,6 @@ import (
 
 	"github.com/baton/baton/internal/action/driver"
 	"github.com/baton/baton/internal/format/workflowmd/manifest"
-	"github.com/baton/baton/internal/value"
 )
 
 // mostChoices bounds the conditions in one command, each of which doubles its versions.
@@ -45,17 +44,30 @@ func (f *flow) tool(s *manifest.Step) []*node {
 				kept = append(kept, w.text)
 			}
 		}
-		n := put(put(f.head(s), "command", command(kept)), "env", c.env())
+		n := f.head(s)
+		if d.CLI.JSON {
+			n = entry("id", text(f.id(s, "run")))
+		}
+		put(put(n, "command", command(kept)), "env", c.env())
 		put(put(n, "pass_env", c.passed()), "workdir", f.workdir(nil))
 		if settled.AsksAgain {
 			put(n, "on_interrupt", text("ask"))
 		}
-		return f.attempts(f.undoable(s, n), settled.Timeout, settled.Retry)
+		if !d.CLI.JSON {
+			f.undoable(s, n)
+		}
+		return f.attempts(n, settled.Timeout, settled.Retry)
 	}
-	if f.nested[s] = len(choices) > 0 || isRetried(settled.Retry); len(choices) == 0 {
-		return append(c.prelude(), version(nil))
+	var run *node
+	if len(choices) == 0 {
+		run = version(nil)
+	} else {
+		run = entry("switch", versions(choices, version))
 	}
-	return append(c.prelude(), entry("switch", versions(choices, version)))
+	if f.nested[s] = !d.CLI.JSON && (len(choices) > 0 || isRetried(settled.Retry)); d.CLI.JSON {
+		return append(c.prelude(), run, f.undoable(s, f.parse(s, d.CLI.Stream)))
+	}
+	return append(c.prelude(), run)
 }
 
 func (f *flow) isCommand(s *manifest.Step, d *driver.Driver) bool {
@@ -71,9 +83,6 @@ func (f *flow) isCommand(s *manifest.Step, d *driver.Driver) bool {
 		}
 	}
 	f.differs("a command also sees the user, locale, terminal and proxy variables, which a driver must declare")
-	if d.CLI.JSON {
-		f.differs("a key that a command's JSON lacks may still be found: text, or one that is under output, result or outputs")
-	}
 	if len(d.Needs) > 0 {
 		f.differs("a command starts even if a credential under pass_env is not set")
 	}
@@ -150,21 +159,12 @@ func (c *call) passed() *node {
 
 func (f *flow) toolOutput(s *manifest.Step, p path) term {
 	tool := f.Settled[s.ID].Tool
-	cli := tool.Driver.CLI
-	p.schema = document(tool.Outputs)
-	switch kind := p.kind(); {
+	switch cli := tool.Driver.CLI; {
 	case cli == nil: // it is about to be refused
 		return absent{}
-	case !cli.JSON:
+	case cli.JSON:
+		return p.always(parsedKey, document(tool.Outputs))
+	default:
 		return p.always(cli.Stream, typed("string"))
-	case cli.Stream != "stdout":
-		return unsayable{"a command's JSON is read only from stdout"}
-	case kind == value.List:
-		return reply{p, true}.list()
-	case kind == value.String:
-		return unsayable{"a command's output is read as JSON only if it is a map or a list"}
-	case kind != value.Map && kind != value.Any:
-		return formula{pipeline: p.field("text").pipeline(), of: p, schema: p.schema, name: "value"}
 	}
-	return reply{p, true}
 }

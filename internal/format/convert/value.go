@@ -39,11 +39,6 @@ func (f *flow) term(v expr.Value) term {
 func (f *flow) root(ref *expr.Ref) term {
 	switch ref.Root {
 	case expr.Input:
-		if len(ref.Path) > 0 && ref.Path[0] != expr.WorkspaceKey {
-			f.declare(ref.Path[0])
-		} else if len(ref.Path) > 0 {
-			return noFolder
-		}
 		return f.input()
 	case expr.Steps:
 		s := f.steps[ref.Step]
@@ -84,9 +79,7 @@ func (f *flow) outputAt(s *manifest.Step, p path) term {
 	case manifest.Gate:
 		return gateOutput(s, p)
 	case manifest.Approval:
-		return object{of: &p, members: []member{
-			{"approved", p.always("approved", typed("boolean"))}, {"who", p.always("who", typed("string"))}, {"note", p.always("note", typed("string"))},
-		}}
+		return approvalOutput(s, p)
 	case manifest.Suspend:
 		p.sure = p.sure && !outlastsTimeout(s)
 		payload := p.always("payload", nil)
@@ -109,6 +102,18 @@ func (f *flow) outputAt(s *manifest.Step, p path) term {
 	default:
 		return absent{}
 	}
+}
+
+func approvalOutput(s *manifest.Step, p path) term {
+	o := object{of: &p, members: []member{
+		{"approved", p.always("approved", typed("boolean"))}, {"who", p.always("who", typed("string"))}, {"note", p.always("note", typed("string"))},
+	}}
+	if outlastsTimeout(s) {
+		lapsed := p.field("failed")
+		lapsed.schema = typed("boolean")
+		o.members = append(o.members, member{"timedOut", lapsed})
+	}
+	return o
 }
 
 func isAbsent(t term) bool {
@@ -166,8 +171,12 @@ func (f *flow) value(t term) *node {
 			f.differs("%s arrives as text, since only a path of plain names keeps its type", t)
 		}
 		return action(t.pipeline()).node()
+	case input:
+		t.of.usesWhole = true
+		f.differs("the whole input has null for an input that is not given, where the source leaves it out")
+		return f.value(t.path)
 	case formula:
-		f.differs("%s gives text, and not a number or a boolean", t.pipeline)
+		f.differs("%s gives text, and not a number or a boolean", t.of.field(t.name))
 		return action(f.calculate(t)).node()
 	case reply:
 		return f.value(f.whole(t))

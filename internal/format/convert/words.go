@@ -94,16 +94,16 @@ func (c *call) spread(t term) list {
 	return list{t}
 }
 
-func (c *call) hasValue(t term) cond {
-	if made, ok := t.(filled); ok && made.of != nil {
-		t = *made.of
-	} else if l, ok := t.(literal); ok {
+func (t *tester) hasValue(v term) cond {
+	if made, ok := v.(filled); ok && made.of != nil {
+		v = *made.of
+	} else if l, ok := v.(literal); ok {
 		return fixed(l.value != nil)
 	}
-	if isSure(t) || isAbsent(t) {
-		return fixed(!isAbsent(t))
+	if isSure(v) || isAbsent(v) {
+		return fixed(!isAbsent(v))
 	}
-	name, _ := c.side(c.testable(t))
+	name, _ := t.side(t.testable(v))
 	return exists(name)
 }
 

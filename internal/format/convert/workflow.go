@@ -35,6 +35,9 @@ type flow struct {
 	nested map[*manifest.Step]bool
 
 	inputs []string
+	// heirs are the workflows that are called with its whole input, and usesWhole says that a step of its own takes that.
+	heirs     []*flow
+	usesWhole bool
 	// body has the steps and the outputs, and result is what those stand for.
 	body   *node
 	result term
@@ -76,6 +79,9 @@ func (f *flow) outputs() {
 			if o, listed := r.listed(); listed {
 				f.result = o
 			}
+		}
+		if p, ok := f.result.(path); ok && isClosed(p.schema) && len(p.properties()) > 0 {
+			f.result = p.listed(p)
 		}
 		outputs := f.value(f.result)
 		if _, isMap := f.result.(object); !isMap {
@@ -155,22 +161,15 @@ func (f *flow) properties() map[string]any {
 	return properties
 }
 
-// declare adds an input. The source may read those that its schema does not list.
-func (f *flow) declare(name string) {
-	if name != expr.WorkspaceKey && !slices.Contains(f.inputs, name) {
-		f.inputs = append(f.inputs, name)
-	}
-}
-
 // input returns the inputs, of which one with a default is as sure as one that is required.
-func (f *flow) input() path {
+func (f *flow) input() input {
 	required, _ := document(f.Inputs)["required"].([]any)
 	for name, property := range f.properties() {
 		if value.Get(property, "default") != nil {
 			required = append(slices.Clip(required), name)
 		}
 	}
-	return path{keys: []string{"inputs"}, sure: true, schema: map[string]any{"type": "object", "properties": f.properties(), "required": required}}
+	return input{of: f, path: path{keys: []string{"inputs"}, sure: true, schema: map[string]any{"type": "object", "properties": f.properties(), "required": required}}}
 }
 
 func (f *flow) inputSpec(name string) *node {
@@ -194,11 +193,14 @@ func (d *draft) child(s *manifest.Step) *flow {
 		return d.called[i]
 	}
 	f := d.convert(m, "")
-	f.name = unique(identifier(m.ID.Text), func(name string) bool {
-		return name == d.Manifest.ID.Text || d.config().Get("workflows").Get(name) != nil || slices.ContainsFunc(d.called, func(f *flow) bool { return f.name == name })
-	})
+	f.name = unique(identifier(m.ID.Text), d.isWorkflow)
 	d.called = append(d.called, f)
 	return f
+}
+
+func (d *draft) isWorkflow(name string) bool {
+	return name == d.Manifest.ID.Text || name == d.parser || d.config().Get("workflows").Get(name) != nil ||
+		slices.ContainsFunc(d.called, func(f *flow) bool { return f.name == name })
 }
 
 func (d *draft) config() *yamldoc.Node {
