@@ -137,7 +137,7 @@ func (o object) child(key string) term {
 	return absent{}
 }
 
-// A reply is the JSON that a command or an agent gave. Its keys are among the step's
+// A reply is the JSON that a gate's command or an agent gave. Its keys are among the step's
 // outputs, beside those that the step adds, and a list is under value.
 type reply struct {
 	path

@@ -45,6 +45,10 @@ func (f *flow) root(ref *expr.Ref) term {
 		if s.Kind == manifest.Approval && (len(ref.Path) == 0 || ref.Path[0] == "note") {
 			f.differs("a decision without a note has an empty one, where the source has none")
 		}
+		if s.Kind == manifest.Gate && s.Check.Report == "" && (len(ref.Path) == 0 || ref.Path[0] == "report") {
+			f.differs("a gate's report is whatever it printed, where the source has none unless that is JSON, and a key " +
+				"that it lacks may still be found: text, or one that is under output, result or outputs")
+		}
 		return f.outputOf(s)
 	case expr.Item:
 		return f.item
