@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/baton/baton/internal/action/command"
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/schema"
 	"github.com/baton/baton/internal/value"
@@ -115,7 +116,7 @@ type call struct {
 	*Host
 	task program.Task
 	// declared is what the driver may see of Env, and vars what its templates read.
-	declared map[string]string
+	declared command.Environ
 	vars     Vars
 }
 
@@ -130,7 +131,10 @@ func (e *effect) callOut(ctx context.Context, task program.Task) (output any, er
 	switch {
 	case d.CLI != nil:
 		output, err = d.CLI.call(ctx, c)
-		//CALL
+	case d.HTTP != nil:
+		output, err = d.HTTP.call(ctx, c)
+	default:
+		output, err = d.MCP.call(ctx, c, d.ID)
 	}
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)

@@ -41,8 +41,10 @@ type Driver struct {
 	Passes []string `json:"passes,omitempty"`
 
 	// One of these is set.
-	CLI  *CLI `json:"cli,omitempty"`
-	Func Func `json:"-"`
+	CLI  *CLI  `json:"cli,omitempty"`
+	HTTP *HTTP `json:"http,omitempty"`
+	MCP  *MCP  `json:"mcp,omitempty"`
+	Func Func  `json:"-"`
 }
 
 // A Func is a tool that is written in Go.
@@ -84,7 +86,8 @@ func (d *Driver) program() *Program {
 	switch {
 	case d.CLI != nil:
 		return &d.CLI.Program
-		//PROGRAM
+	case d.MCP != nil:
+		return d.MCP.Program
 	}
 	return nil
 }

@@ -69,26 +69,33 @@ func (t Template) Value(vars Vars) (v any, present bool) {
 // it is none for no value, and one for each item of a list.
 func (t Template) Words(vars Vars) (words []string) {
 	v, _ := t.Value(vars)
+	if !t.IsLone() || !t.Pieces[0].MakesWords() {
+		return spread(v)
+	}
+	last := t.Pieces[0].Filters[len(t.Pieces[0].Filters)-1]
+	option := value.Text(last.Argument)
+	if last.Name == Optional {
+		for _, word := range spread(v) {
+			words = append(words, option, word)
+		}
+	} else if v != nil && v != false && v != "" && !value.IsZero(v) {
+		words = []string{option}
+	}
+	return words
+}
+
+// spread returns the items of a list, or else the one value, as text. Null gives none.
+func spread(v any) (texts []string) {
 	items, isList := v.([]any)
 	if !isList {
 		items = []any{v}
 	}
-	var option []string
-	if t.IsLone() && t.Pieces[0].MakesWords() {
-		last := t.Pieces[0].Filters[len(t.Pieces[0].Filters)-1]
-		if option = []string{value.Text(last.Argument)}; last.Name == Flag {
-			if v == nil || v == false || v == "" || value.IsZero(v) {
-				return nil
-			}
-			return option
-		}
-	}
 	for _, item := range items {
 		if item != nil {
-			words = append(append(words, option...), value.Text(item))
+			texts = append(texts, value.Text(item))
 		}
 	}
-	return words
+	return texts
 }
 
 // fillProcess fills in the arguments and the variables of a process.

@@ -104,14 +104,21 @@ func parseFilter(name, argument string) (f Filter, err error) {
 		return Filter{Name: name}, nil
 	case argument == "":
 		return f, fmt.Errorf("the filter %s needs an argument, as in %[1]s('x')", name)
-	case argument[0] == '\'' || argument[0] == '"':
-		return Filter{Name: name, Argument: argument[1 : len(argument)-1]}, nil
 	}
-	constant, err := value.Parse(argument)
+	v, err := constant(argument)
+	return Filter{Name: name, Argument: v}, err
+}
+
+// constant reads text in quotes of either sort, a number, true, false or null.
+func constant(written string) (any, error) {
+	if written[0] == '\'' || written[0] == '"' {
+		return written[1 : len(written)-1], nil
+	}
+	v, err := value.Parse(written)
 	if err != nil {
-		return f, fmt.Errorf("the argument %s of the filter %s needs quotes", argument, name)
+		return nil, fmt.Errorf("the text %s needs quotes", written)
 	}
-	return Filter{Name: name, Argument: constant}, nil
+	return v, nil
 }
 
 func (p Piece) check() error {

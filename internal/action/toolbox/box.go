@@ -3,6 +3,7 @@ package toolbox
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -61,12 +62,18 @@ func (b *Box) Tools() []Tool { return slices.Clone(b.tools) }
 //
 // heard may be nil. It runs on the caller's goroutine.
 func (b *Box) Call(ctx context.Context, tool Tool, arguments map[string]any, heard func()) (Result, error) {
+	result, _, err := b.call(ctx, tool, arguments, heard)
+	return result, err
+}
+
+// call also gives the result as the server wrote it.
+func (b *Box) call(ctx context.Context, tool Tool, arguments map[string]any, heard func()) (Result, json.RawMessage, error) {
 	if ctx.Err() != nil {
-		return Result{}, context.Cause(ctx)
+		return Result{}, nil, context.Cause(ctx)
 	}
 	s := b.session(tool.Server)
 	if s == nil {
-		return failure(fmt.Sprintf("The tool %q is no longer available: its server %q is not attached.", tool.Name, tool.Server)), nil
+		return failure(fmt.Sprintf("The tool %q is no longer available: its server %q is not attached.", tool.Name, tool.Server)), nil, nil
 	}
 	return s.call(ctx, tool.Name, arguments, heard)
 }

@@ -130,7 +130,7 @@ func (e *statusError) signedOut() bool {
 func (e *statusError) reason(what string) string {
 	switch {
 	case e.signedOut():
-		what = "is signed out"
+		what = signedOut
 	case e.sessionGone:
 		what = "has dropped the session"
 	}

@@ -16,13 +16,13 @@ const (
 	statelessRevision = "2026-07-28"
 )
 
-func (s *session) call(ctx context.Context, name string, arguments map[string]any, heard func()) (Result, error) {
+func (s *session) call(ctx context.Context, name string, arguments map[string]any, heard func()) (Result, json.RawMessage, error) {
 	if arguments == nil {
 		arguments = map[string]any{}
 	}
 	encoded, err := json.Marshal(arguments)
 	if err != nil {
-		return failure("The arguments are not valid JSON: " + err.Error()), nil //nolint:nilerr // the model can put it right
+		return failure("The arguments are not valid JSON: " + err.Error()), nil, nil //nolint:nilerr // the model can put it right
 	}
 	reply, err := s.request(ctx, heard, func(ctx context.Context, token string) error {
 		params := &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(encoded)}
@@ -31,12 +31,12 @@ func (s *session) call(ctx context.Context, name string, arguments map[string]an
 		return err
 	})
 	if err != nil {
-		return Result{}, err
+		return Result{}, nil, err
 	}
 	if reply.objection != nil {
-		return objection(reply.objection), nil //nolint:nilerr // the model can put it right
+		return objection(reply.objection), nil, nil //nolint:nilerr // the model can put it right
 	}
-	return readResult(reply.result), nil
+	return readResult(reply.result), reply.result, nil
 }
 
 // ping takes any reply as a sign of life, since a server without the method says so.

@@ -4,6 +4,7 @@ package toolbox
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -85,3 +86,8 @@ type DownError struct {
 }
 
 func (e *DownError) Error() string { return fmt.Sprintf("the MCP server %q %s", e.Server, e.Reason) }
+
+const signedOut = "is signed out"
+
+// SignedOut reports whether the server turned away the credentials that it was given.
+func (e *DownError) SignedOut() bool { return strings.HasPrefix(e.Reason, signedOut) }

@@ -72,8 +72,8 @@ func (c *Catalog) wantsFunction(id string) bool {
 func (c *Catalog) reportNoRoute(t *tool, s *manifest.Step, found survey) {
 	all := c.index(driverFile)
 	for _, id := range all.ids() {
-		if all[id].head == nil {
-			c.open(all[id]) // it may be the one that was meant
+		if all[id].problems.Errors() > 0 {
+			c.open(all[id]) // what could not be indexed may be the one that was meant
 		}
 	}
 	switch pin, reasons := s.PinnedProvider, strings.Join(found.reasons, "; "); {

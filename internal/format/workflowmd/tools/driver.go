@@ -31,7 +31,7 @@ type kindReader struct {
 }
 
 var kindReaders = map[driver.Kind]kindReader{
-	driver.KindCLI: cliReader,
+	driver.KindCLI: cliReader, driver.KindHTTP: httpReader, driver.KindMCP: mcpReader,
 }
 
 var needsCode = kindReader{perTool: keys{"*": anything}, read: func(b *builder) {

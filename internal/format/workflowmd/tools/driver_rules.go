@@ -44,7 +44,7 @@ var (
 			"os": listOf(oneOf("darwin", "linux", "windows")), "arch": listOf(oneOf("x64", "arm64", "x86", "arm")),
 			"min_disk_mb": integer(0, unbounded), "min_memory_mb": integer(0, unbounded),
 		}),
-		"runner": anything, "entry": anything, "metadata": anyMap, "*": anything,
+		"sandbox": sandboxRule, "runner": anything, "entry": anything, "metadata": anyMap, "*": anything,
 
 		"install": described(listOf(anyMap)), "region": described(listOf(text)), "tags": tagsRule, "policy_tags": tagsRule,
 		"version_check": described(object(keys{"cmd": text, "parse": text, "range": text, "timeout_ms": integer(100, unbounded)}, "cmd", "parse", "range")),

@@ -81,6 +81,7 @@ func convert(n *node, leaf func(*node) any) any {
 			items[i] = convert(item, leaf)
 		}
 		return items
+	default:
 	}
 	if v, ok := n.Literal(); ok {
 		return v
