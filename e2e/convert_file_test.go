@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,24 +52,39 @@ func (u *user) convert(args ...string) string {
 
 func TestWorkThatIsNotCarriedFailsTheRun(t *testing.T) {
 	t.Parallel()
-	u := markingUser(t)
-	u.frontMatter("WORKFLOW.md", "sample", `steps:
+	unused := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was called", r.URL) }))
+	t.Cleanup(unused.Close)
+	for kind, keys := range map[string]string{
+		"http": "base_url: " + unused.URL + "\nimplements: [{tool: post, version: ^1, metadata: {http: {endpoint: /post}}}]",
+		"mcp": `transport: http
+server: {kind: remote, url: "` + unused.URL + `"}
+implements: [{tool: post, version: ^1, metadata: {mcp: {tool_name: post}}}]`,
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			u := markingUser(t)
+			u.env = append(u.env, "POST_KEY=made-up-post-key")
+			u.frontMatter(".tools/post/TOOL.md", "post", "")
+			u.frontMatter(".drivers/post/DRIVER.md", "post-"+kind, "kind: "+kind+"\nnetwork: {egress: [127.0.0.1]}\nauth: {state: {env: [POST_KEY]}}\n"+keys)
+			u.frontMatter("WORKFLOW.md", "sample", `steps:
   - {id: before, kind: tool, tool: mark, inputs: {word: before}}
-  - {id: all, kind: map, over: $input.rows, onError: collect, steps: [{id: shape, kind: transform}]}
+  - {id: all, kind: map, over: $input.rows, onError: collect, steps: [{id: post, kind: tool, tool: post}]}
   - {id: after, kind: tool, tool: mark, inputs: {word: after}}`)
 
-	p := u.start("convert", "WORKFLOW.md", "--to", "baton", "-o", "json").expect(0)
-	var result convert.Result
-	if err := value.Decode(p.stdout.Bytes(), &result); err != nil || result.YAML != u.convert("WORKFLOW.md") {
-		t.Fatalf("%v\n%s", err, &p.stdout)
-	}
-	lost := slices.DeleteFunc(result.Losses, func(d *diag.Diagnostic) bool { return d.Rule != convert.NotCarried })
-	if len(lost) != 1 || lost[0].Line != 8 || !strings.Contains(p.stderr.String(), lost[0].Message) {
-		t.Fatalf("%s%s", &p.stdout, &p.stderr)
-	}
-	report := u.run(1, "run", "converted.yaml", "--json", `{"rows": [1]}`)
-	if effects := u.lines("effects"); !strings.Contains(*report.Error, "a transform is code") || !slices.Equal(effects, []string{"[before]"}) {
-		t.Errorf("%s, after %q", *report.Error, effects)
+			p := u.start("convert", "WORKFLOW.md", "--to", "baton", "-o", "json").expect(0)
+			var result convert.Result
+			if err := value.Decode(p.stdout.Bytes(), &result); err != nil || result.YAML != u.convert("WORKFLOW.md") {
+				t.Fatalf("%v\n%s", err, &p.stdout)
+			}
+			lost := slices.DeleteFunc(result.Losses, func(d *diag.Diagnostic) bool { return d.Rule != convert.NotCarried })
+			if len(lost) != 1 || lost[0].Line != 8 || !strings.Contains(p.stderr.String(), lost[0].Message) || strings.Contains(p.stdout.String(), "made-up") {
+				t.Fatalf("%s%s", &p.stdout, &p.stderr)
+			}
+			report := u.run(1, "run", "converted.yaml", "--json", `{"rows": [1]}`)
+			if effects := u.lines("effects"); !strings.Contains(*report.Error, "of the kind "+kind) || !slices.Equal(effects, []string{"[before]"}) {
+				t.Errorf("%s, after %q", *report.Error, effects)
+			}
+		})
 	}
 }
 
