@@ -41,7 +41,7 @@ func NewMasker(secrets ...string) *Masker {
 		for _, once := range quotedForms(s) {
 			forms = append(append(forms, once), quotedForms(once)...)
 		}
-		forms = append(forms, s, url.QueryEscape(s), url.PathEscape(s))
+		forms = append(forms, s, url.QueryEscape(s), url.PathEscape(s), strings.ReplaceAll(url.QueryEscape(s), "+", "%20"))
 		forms = slices.Concat(forms, base64Forms(s, base64.StdEncoding), base64Forms(s, base64.URLEncoding))
 		for line := range strings.Lines(s) {
 			forms = append(forms, strings.TrimSpace(line))
@@ -76,15 +76,18 @@ func (m *Masker) Within(v any) []string {
 
 func isShort(s string) bool { return utf8.RuneCountInString(s) < MinLength }
 
-// quotedForms returns s as it stands between the quotes of JSON or Go.
+// quotedForms returns s as it stands between the quotes of Go, or of JSON from the usual writers.
 func quotedForms(s string) []string {
 	htmlSafe, _ := json.Marshal(s) // a string always encodes
 	forms := []string{value.JSON(s), string(htmlSafe), strconv.Quote(s), strconv.QuoteToASCII(s)}
 	for i, quoted := range forms {
 		forms[i] = quoted[1 : len(quoted)-1]
 	}
-	return slices.Compact(forms)
+	php, dotNet := strings.ReplaceAll(forms[3], "/", `\/`), dotNetEscapes.Replace(forms[0])
+	return slices.Compact(append(forms, php, dotNet))
 }
+
+var dotNetEscapes = strings.NewReplacer(`\\`, `\\`, `\"`, `\u0022`, "&", `\u0026`, "'", `\u0027`, "+", `\u002B`, "<", `\u003C`, ">", `\u003E`, "`", `\u0060`)
 
 // base64Forms returns what is sure to appear when s is encoded inside a longer
 // text, for each of the three ways in which it can be aligned.

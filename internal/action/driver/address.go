@@ -28,7 +28,16 @@ func ParseURL(text string) (*url.URL, error) {
 
 // server fills in the address of a server, and holds it to the list.
 func (e Egress) server(t Template, vars Vars) (*url.URL, error) {
-	address, err := ParseURL(t.Text(vars))
+	filled := ""
+	for _, p := range t.Pieces {
+		v, _ := p.get(vars)
+		// A placeholder may give the host, or all the URL. After the host it is only data.
+		if _, rest, _ := strings.Cut(filled, "://"); p.Root != "" && strings.ContainsAny(rest, "/?") {
+			v = escape(value.Text(v))
+		}
+		filled += value.Text(v)
+	}
+	address, err := ParseURL(filled)
 	if err != nil {
 		return nil, final(Internal, "the URL %s cannot be used: %v", t.Source, err)
 	}

@@ -1,9 +1,11 @@
 package driver
 
 import (
+	"html"
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/baton/baton/internal/value"
 )
@@ -23,6 +25,8 @@ const (
 	AsJSON Encoding = "json"
 	AsForm Encoding = "form"
 	AsText Encoding = "text"
+	// AsMarkup is for a Shape that is one [Template], in XML or HTML.
+	AsMarkup Encoding = "markup"
 )
 
 func (b *Body) fill(vars Vars) (string, error) {
@@ -30,6 +34,9 @@ func (b *Body) fill(vars Vars) (string, error) {
 	switch b.Encoding {
 	case AsText:
 		return value.Text(v), nil
+	case AsMarkup:
+		t, _ := b.Shape.(Template)
+		return markup(t, vars), nil
 	case AsForm:
 		return form(v)
 	default:
@@ -58,6 +65,18 @@ func fillShape(shape any, vars Vars) (v any, present bool) {
 		return members, true
 	}
 	return shape, true
+}
+
+func markup(t Template, vars Vars) string {
+	var text strings.Builder
+	for _, p := range t.Pieces {
+		v, _ := p.get(vars)
+		if p.Root != "" {
+			v = html.EscapeString(value.Text(v))
+		}
+		text.WriteString(value.Text(v))
+	}
+	return text.String()
 }
 
 func form(v any) (string, error) {

@@ -1,15 +1,20 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/baton/baton/internal/program"
 	"github.com/baton/baton/internal/value"
@@ -56,7 +61,8 @@ func (d *HTTP) call(ctx context.Context, c *call) (any, error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(c.Limit.Max)+1))
-	text := strings.ToValidUTF8(string(body), "\uFFFD")
+	mediaType, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	text := textOf(body, parameters["charset"])
 	switch {
 	case response.StatusCode/100 != 2 && (err != nil || len(body) > c.Limit.Max):
 		return nil, statusError(host, response.StatusCode, "")
@@ -67,7 +73,7 @@ func (d *HTTP) call(ctx context.Context, c *call) (any, error) {
 	case len(body) > c.Limit.Max:
 		return nil, final(UpstreamError, "the answer of %s in bytes is over %s", host, c.Limit)
 	}
-	answer, err := decode(text, response.Header.Get("Content-Type"))
+	answer, err := decode(text, mediaType)
 	if err != nil {
 		return nil, final(UpstreamError, "the answer of %s is not the JSON that it claims to be: %v", host, err)
 	}
@@ -117,6 +123,9 @@ func (d *HTTP) redirect(next *http.Request, earlier []*http.Request) error {
 	if err := d.Egress.check(next.URL); err != nil {
 		return err
 	}
+	if last := earlier[len(earlier)-1]; next.Method != last.Method && next.Response.StatusCode != http.StatusSeeOther {
+		return final(UpstreamError, "%s answered %s, and to follow that would turn the %s into a GET", last.URL.Host, statusOf(next.Response.StatusCode), last.Method)
+	}
 	next.Header.Del("Referer") // it has the query
 	if !slices.ContainsFunc(earlier, func(r *http.Request) bool { return !sameOrigin(r.URL, next.URL) }) {
 		return nil
@@ -149,14 +158,19 @@ func statusError(host string, status int, body string) error {
 	return &program.Error{Code: UpstreamError, Message: message, Final: status < http.StatusInternalServerError}
 }
 
+// textOf reads a body in its charset, which is UTF-8 unless it is a known other.
+func textOf(body []byte, charset string) string {
+	encoding, _ := htmlindex.Get(charset)
+	text, _, _ := transform.Bytes(unicode.BOMOverride(cmp.Or(encoding, unicode.UTF8).NewDecoder()), body)
+	return strings.ToValidUTF8(string(text), "\uFFFD")
+}
+
 // decode also takes an object or a list for JSON when the server does not say so.
-func decode(text, contentType string) (any, error) {
+func decode(text, mediaType string) (any, error) {
 	if text == "" {
 		return nil, nil
 	}
 	parsed, err := value.Parse(text)
-	mediaType, _, _ := strings.Cut(strings.ToLower(contentType), ";")
-	mediaType = strings.TrimSpace(mediaType)
 	if kind := value.TypeOf(parsed); mediaType == "application/json" || strings.HasSuffix(mediaType, "+json") || err == nil && (kind == value.Map || kind == value.List) {
 		return parsed, err
 	}

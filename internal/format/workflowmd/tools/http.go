@@ -105,6 +105,10 @@ func (b *builder) body(n *node, contentType string) *driver.Body {
 	isJSON := contentType == "" || strings.Contains(contentType, "json")
 	isForm := strings.HasPrefix(contentType, "application/x-www-form-urlencoded")
 	switch {
+	case isText && whole.IsLiteral():
+		body.Encoding = driver.AsText
+	case isText && !whole.IsLone() && (strings.Contains(contentType, "xml") || strings.Contains(contentType, "html")):
+		body.Encoding = driver.AsMarkup
 	case isText && !whole.IsLone() && (isJSON || isForm):
 		b.problems.Errorf(n.Pos, "template", "a body that is written as text cannot have its values escaped").WithHint("write body_template as a map")
 	case isForm:

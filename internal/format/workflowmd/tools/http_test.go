@@ -109,6 +109,35 @@ func TestBodies(t *testing.T) {
 	}
 }
 
+func TestAValueStaysDataInMarkupAndInABaseURL(t *testing.T) {
+	b := newBench(t)
+	s := b.site(saying("42"))
+	b.Env["KEY"] = "made#up&key"
+	b.tool("job")
+	b.driver("web", "kind: http", "base_url: '"+s.url+"/bot${secrets.KEY}?key=${secrets.KEY}'", "auth: {state: {env: [KEY]}}", "network: {egress: [127.0.0.1]}",
+		implements("http", "endpoint: /c, headers: {Content-Type: text/xml}, body_template: '<a>${input.a}</a>'"))
+	b.gives(b.bind(job()), `{"a": "</a>&"}`, `"42"`)
+	s.got(t, "POST /botmade%23up%26key/c?key=made%23up%26key <a>&lt;/a&gt;&amp;</a>")
+}
+
+func TestAnswersAreReadInTheirEncoding(t *testing.T) {
+	b := newBench(t)
+	s := b.site(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", r.FormValue("type"))
+		fmt.Fprint(w, map[string]string{"text/plain; charset=ISO-8859-1": "caf\xe9", "application/json": "\xef\xbb\xbf\"café\""}[r.FormValue("type")])
+	})
+	bound := b.web(s, "query_template: {type: '${input.type}'}")
+	b.gives(bound, `{"type": "text/plain; charset=ISO-8859-1"}`, `"café"`)
+	b.gives(bound, `{"type": "application/json"}`, `"café"`)
+}
+
+func TestARedirectDoesNotLoseAWrite(t *testing.T) {
+	b := newBench(t)
+	s := b.site(http.RedirectHandler("/moved", http.StatusMovedPermanently).ServeHTTP)
+	b.fails(b.web(s, "body_template: ''"), `{}`, "final upstream_error: turn the POST into a GET")
+	s.got(t, "POST /v1/")
+}
+
 func TestHTTPSettingsUnderMetadata(t *testing.T) {
 	b := newBench(t)
 	s := b.site(saying(`{"ok": true}`))

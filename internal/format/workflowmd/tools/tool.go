@@ -135,7 +135,7 @@ func (t *tool) overlay(f *Func) {
 	t.function = &route{driver: &driver.Driver{ID: "go", Kind: driver.KindBuiltin, Func: f.Call}}
 	t.inputs, t.outputs = cmp.Or(f.Inputs, t.inputs), cmp.Or(f.Outputs, t.outputs)
 	t.Timeout, t.Retry = cmp.Or(f.Timeout, t.Timeout), cmp.Or(f.Retry, t.Retry)
-	if t.Idempotent = true; len(f.Mutates) > 0 {
+	if t.Idempotent = t.Idempotent || t.head == nil; len(f.Mutates) > 0 {
 		t.Mutates = f.Mutates
 	}
 	if t.Approval = stricter(cmp.Or(f.Approval, t.Approval), t.floor); t.Approval == "" && len(t.Mutates) > 0 {

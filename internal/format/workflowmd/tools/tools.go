@@ -41,7 +41,7 @@ type Func struct {
 type Contract struct {
 	ID      string
 	Mutates []string
-	// Idempotent says that a call may be made twice. A [Func] must allow that.
+	// Idempotent says that a call may be made twice. A [Func] with no TOOL.md must allow that.
 	Idempotent bool
 	// Approval is the stricter of the tool's and its action's.
 	Approval manifest.Class

@@ -215,7 +215,7 @@ func TestAFunctionStandsInForATool(t *testing.T) {
 	b.tool("job", "inputs: {required: [a]}", "outputs: {properties: {a: {type: string}}}", "mutates: ['db:x']", "approval: always")
 	b.driver("unused", "bin: [")
 	bound := b.bind(job())
-	if diff := cmp.Diff(Contract{ID: "job", Mutates: []string{"db:x"}, Idempotent: true, Approval: manifest.Always, Timeout: time.Second}, bound.Contract); diff != "" {
+	if diff := cmp.Diff(Contract{ID: "job", Mutates: []string{"db:x"}, Approval: manifest.Always, Timeout: time.Second}, bound.Contract); diff != "" {
 		t.Error(diff)
 	}
 	b.gives(bound, `{"a": "x"}`, `{"a":"x"}`)
