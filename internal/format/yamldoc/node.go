@@ -161,3 +161,29 @@ func indexWord(line, text string) int {
 		from = i + 1
 	}
 }
+
+// Data returns a tree as JSON would have it.
+func (n *Node) Data() any { return n.DataWith(func(scalar *Node) any { return scalar.Text }) }
+
+// DataWith is [Node.Data], with each string as leaf makes it.
+func (n *Node) DataWith(leaf func(*Node) any) any {
+	switch n.Kind {
+	case Map:
+		members := make(map[string]any, len(n.Fields))
+		for _, f := range n.Fields {
+			members[f.Key.Text] = f.Value.DataWith(leaf)
+		}
+		return members
+	case List:
+		items := make([]any, len(n.Items))
+		for i, item := range n.Items {
+			items[i] = item.DataWith(leaf)
+		}
+		return items
+	default:
+		if v, ok := n.Literal(); ok {
+			return v
+		}
+		return leaf(n)
+	}
+}

@@ -27,13 +27,13 @@ func Mapping(n *yamldoc.Node, problems *diag.List) Value {
 	case strings.HasPrefix(n.Text, "$"):
 		return wholeRef(&scalar{node: n, problems: problems}, n.Text)
 	}
-	return Literal{constant(n)}
+	return Literal{n.Data()}
 }
 
 func object(n *yamldoc.Node, problems *diag.List) Value {
 	if kind := n.Get("kind"); kind.Is(yamldoc.Scalar) && kind.Text == "literal" {
 		if v := n.Get("value"); v != nil && len(n.Fields) == 2 {
-			return Literal{constant(v)}
+			return Literal{v.Data()}
 		}
 		problems.Errorf(kind.Pos, rule, "a literal has the keys kind and value, and no others").
 			WithHint("if this map is itself the data, wrap it: {kind: literal, value: {...}}")
@@ -62,27 +62,4 @@ func wholeRef(s *scalar, text string) Value {
 		return ref
 	}
 	return Literal{}
-}
-
-// constant returns a node as data, in which nothing is a reference.
-func constant(n *yamldoc.Node) any {
-	switch n.Kind {
-	case yamldoc.List:
-		list := make([]any, len(n.Items))
-		for i, item := range n.Items {
-			list[i] = constant(item)
-		}
-		return list
-	case yamldoc.Map:
-		members := make(map[string]any, len(n.Fields))
-		for _, field := range n.Fields {
-			members[field.Key.Text] = constant(field.Value)
-		}
-		return members
-	default:
-		if v, ok := n.Literal(); ok {
-			return v
-		}
-		return n.Text
-	}
 }

@@ -114,7 +114,7 @@ func TestStrictModeAgreesWithThePublishedSchema(t *testing.T) {
 	}
 	judge := func(root *yamldoc.Node) (problems diag.List, verdict error) {
 		manifest.Read(root, manifest.Options{Strict: true}, &problems)
-		return slices.DeleteFunc(problems, func(d *diag.Diagnostic) bool { return d.Severity != diag.Error }), published.Validate(manifest.Data(root))
+		return slices.DeleteFunc(problems, func(d *diag.Diagnostic) bool { return d.Severity != diag.Error }), published.Validate(root.Data())
 	}
 	for _, file := range files {
 		name := filepath.Base(filepath.Dir(file))

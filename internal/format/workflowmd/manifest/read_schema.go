@@ -68,7 +68,7 @@ func (s section) schema(n *yamldoc.Node, what string) *schema.Schema {
 				WithHint("if it names a field, put it under properties")
 		}
 	}
-	document, _ := data(n).(map[string]any)
+	document, _ := n.Data().(map[string]any)
 	compiled, err := schema.New(document)
 	if err != nil {
 		s.reportSchema(n, what, err)
@@ -107,27 +107,4 @@ func follow(n *yamldoc.Node, pointer string) *yamldoc.Node {
 		}
 	}
 	return n
-}
-
-// data returns a tree as JSON would have it.
-func data(n *yamldoc.Node) any {
-	switch n.Kind {
-	case yamldoc.List:
-		list := make([]any, len(n.Items))
-		for i, item := range n.Items {
-			list[i] = data(item)
-		}
-		return list
-	case yamldoc.Map:
-		object := make(map[string]any, len(n.Fields))
-		for _, field := range n.Fields {
-			object[field.Key.Text] = data(field.Value)
-		}
-		return object
-	default:
-		if v, ok := n.Literal(); ok {
-			return v
-		}
-		return n.Text
-	}
 }

@@ -100,7 +100,7 @@ func (b *builder) headers(layers ...*node) map[string]driver.Template {
 
 func (b *builder) body(n *node, contentType string) *driver.Body {
 	n = cmp.Or(n, &node{Kind: yamldoc.Scalar, Text: "${input}", Pos: b.entry.Pos})
-	body := &driver.Body{Shape: convert(n, func(scalar *node) any { return b.template(scalar) }), Encoding: driver.AsJSON}
+	body := &driver.Body{Shape: n.DataWith(func(scalar *node) any { return b.template(scalar) }), Encoding: driver.AsJSON}
 	whole, isText := body.Shape.(driver.Template)
 	isJSON := contentType == "" || strings.Contains(contentType, "json")
 	isForm := strings.HasPrefix(contentType, "application/x-www-form-urlencoded")

@@ -60,31 +60,3 @@ func retryOf(n *node) *manifest.Retry {
 		Attempts: intOf(n.Get("max_attempts")), Initial: millisecondsOf(n.Get("initial_ms")), Exponential: textOf(n.Get("backoff")) == "exponential",
 	}
 }
-
-// dataOf returns a node as a value.
-func dataOf(n *node) any {
-	return convert(n, func(scalar *node) any { return scalar.Text })
-}
-
-// convert is dataOf, with each string as leaf makes it.
-func convert(n *node, leaf func(*node) any) any {
-	switch n.Kind {
-	case yamldoc.Map:
-		members := make(map[string]any, len(n.Fields))
-		for _, f := range n.Fields {
-			members[f.Key.Text] = convert(f.Value, leaf)
-		}
-		return members
-	case yamldoc.List:
-		items := make([]any, len(n.Items))
-		for i, item := range n.Items {
-			items[i] = convert(item, leaf)
-		}
-		return items
-	default:
-	}
-	if v, ok := n.Literal(); ok {
-		return v
-	}
-	return leaf(n)
-}

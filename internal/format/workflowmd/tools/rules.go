@@ -123,7 +123,7 @@ func integer(least, most int) rule {
 }
 
 var (
-	boolean = such("true or false", func(n *node) bool { return value.TypeOf(dataOf(n)) == value.Boolean })
+	boolean = such("true or false", func(n *node) bool { return value.TypeOf(n.Data()) == value.Boolean })
 	amount  = such("a number from 0", func(n *node) bool { return n.Plain && value.IsNumber(n.Text) && n.Text[0] != '-' })
 )
 

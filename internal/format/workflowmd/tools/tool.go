@@ -110,7 +110,7 @@ func (c *Catalog) readTool(d *document) *tool {
 	}
 	own := r.tighten(head, inherited)
 	t.Mutates, t.Approval, t.floor = own.mutates, own.approval, inherited.approval
-	t.Idempotent = head.Get("idempotent") != nil && dataOf(head.Get("idempotent")) == true
+	t.Idempotent = head.Get("idempotent") != nil && head.Get("idempotent").Data() == true
 	if r.failed() {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (r *reader) schema(head *node, key string) *schema.Schema {
 	if n == nil {
 		return nil
 	}
-	document, _ := dataOf(n).(map[string]any)
+	document, _ := n.Data().(map[string]any)
 	compiled, err := schema.New(document)
 	if err != nil {
 		r.problems.Errorf(n.Pos, "schema", "%s is not a valid JSON Schema: %v", key, err)

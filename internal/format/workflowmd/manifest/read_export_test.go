@@ -1,4 +1,0 @@
-package manifest
-
-// Data lets a test hand a tree to a schema.
-var Data = data
